@@ -1,0 +1,54 @@
+"""Find faces, name them and sort photos by person, on your own machine."""
+
+import os
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+# Both libraries report usage to their makers unless told otherwise before they are imported.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+
+if TYPE_CHECKING:
+    from mien.errors import MienError
+    from mien.face import Face
+    from mien.people.calibration import calibrate
+    from mien.people.library import Library
+    from mien.people.matching import Profile
+    from mien.people.whispers import whispers
+    from mien.vision.descriptors import cosine_distances
+    from mien.vision.pipeline import describe, detect
+
+__all__ = [
+    "Face",
+    "Library",
+    "MienError",
+    "Profile",
+    "calibrate",
+    "cosine_distances",
+    "describe",
+    "detect",
+    "whispers",
+]
+
+# Imported on first use, so that `mien --help` does not wait for numpy and ONNX Runtime.
+_HOMES = {
+    "Face": "face",
+    "Library": "people.library",
+    "MienError": "errors",
+    "Profile": "people.matching",
+    "calibrate": "people.calibration",
+    "cosine_distances": "vision.descriptors",
+    "describe": "vision.pipeline",
+    "detect": "vision.pipeline",
+    "whispers": "people.whispers",
+}
+
+
+def __getattr__(name: str) -> object:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'mien' has no attribute {name!r}")
+    return getattr(import_module(f"mien.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,3 @@
+from mien.cli.app import main
+
+main()

@@ -1,0 +1,1 @@
+"""The `mien` command: parse, call the package, show the result."""

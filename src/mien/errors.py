@@ -1,0 +1,24 @@
+"""Failures that a user can act on. Each message names the thing, the cause and the way out."""
+
+
+class MienError(Exception):
+    """The base of every failure that mien expects."""
+
+
+class PhotoError(MienError):
+    """A photo cannot be read."""
+
+    def __init__(self, name: object, cause: str) -> None:
+        super().__init__(name, cause)
+        self.cause = cause
+
+    def __str__(self) -> str:
+        return f"{self.args[0]}: {self.cause}"
+
+
+class WeightsError(MienError):
+    """A model's weights cannot be had."""
+
+
+class LibraryError(MienError):
+    """The library cannot be opened, or cannot do what was asked."""

@@ -1,0 +1,141 @@
+"""From a photo's file to upright RGB pixels."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from pathlib import Path
+
+import numpy as np
+from PIL import ExifTags, Image, UnidentifiedImageError
+
+from mien.errors import PhotoError
+from mien.geometry import Pixels, Size
+from mien.media.kinds import HEADER_BYTES, HEIF, Kind, kind_of
+
+MAX_PIXELS = 260_000_000  # above the 200 MP of the largest phone cameras
+_LARGE_PIXELS = 40_000_000  # larger photos are decoded one at a time, to bound memory
+_large_decode = threading.Lock()
+
+if Image.MAX_IMAGE_PIXELS is not None:  # Pillow's own limit would refuse a 200 MP photo.
+    Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS, MAX_PIXELS)
+
+_TOO_LARGE = f"it has more than {MAX_PIXELS // 10**6} megapixels; save a smaller copy"
+_SKIPPED = {
+    Kind.RAW: "this is a camera RAW file; export it as JPEG first",
+    Kind.VIDEO: "this is a video, not a photo",
+    Kind.OTHER: "this is not a photo (JPEG, PNG, HEIC, AVIF, WebP, TIFF, GIF or BMP)",
+}
+_TURNS = {
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
+
+
+class PhotoFile:
+    """A photo on disk, whose header has been read and whose pixels can be had at reduced scale."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        with explained(path):
+            if (kind := kind_of(path)) is not Kind.PHOTO:
+                raise PhotoError(path, _SKIPPED[kind])
+        with self._open() as image:
+            self.scales_cheaply = image.format in ("JPEG", "MPO")
+            # Pillow turns a TIFF itself, and already gives its size as turned.
+            self._orientation = 1 if image.format == "TIFF" else orientation_of(image)
+            width, height = image.size
+        self.size: Size = (height, width) if self._orientation >= 5 else (width, height)
+
+    def decode(self, shrink: int) -> Pixels:
+        """The upright pixels, each side divided by `shrink`, a power of two, and rounded up."""
+        large = self.size[0] * self.size[1] > _LARGE_PIXELS
+        with _large_decode if large else nullcontext(), self._open() as image:
+            width, height = image.size
+            if self.scales_cheaply:
+                image.draft("RGB", (max(width // shrink, 1), max(height // shrink, 1)))
+            left = round(shrink * max(image.size) / max(width, height))
+            return upright_pixels(image, self._orientation, left)
+
+    @contextmanager
+    def _open(self) -> Iterator[Image.Image]:
+        with explained(self.path), self.path.open("rb") as file:
+            header = file.read(HEADER_BYTES)
+            if not header:
+                raise PhotoError(self.path, "the file is empty; copy it from its source again")
+            with Image.open(file, formats=_formats_for(header)) as image:
+                if image.width * image.height > MAX_PIXELS:
+                    raise PhotoError(self.path, _TOO_LARGE)
+                yield image
+
+
+def _formats_for(header: bytes) -> list[str]:
+    """Pillow's readers to try. Each is imported only when those before it have declined."""
+    if HEIF.match(header) and b"avif" not in header:
+        from pillow_heif import register_heif_opener
+
+        register_heif_opener(thumbnails=False, depth_images=False, aux_images=False)
+        return ["HEIF"]
+    return ["JPEG", "PNG", "GIF", "BMP", "TIFF", "WEBP", "AVIF"]
+
+
+@contextmanager
+def explained(path: Path) -> Iterator[None]:
+    """Turns whatever goes wrong while a file is read into an error that says what to do."""
+    try:
+        yield
+    except PhotoError:
+        raise
+    except Image.DecompressionBombError as error:
+        raise PhotoError(path, _TOO_LARGE) from error
+    except UnidentifiedImageError as error:
+        raise PhotoError(path, "it is damaged, or no photo despite its name") from error
+    except MemoryError as error:
+        raise PhotoError(path, "there is not enough memory to decode it") from error
+    except Exception as error:  # Decoders raise nearly every type on damaged input.
+        detail = str(error).strip().partition("\n")[0]
+        if isinstance(error, OSError) and error.strerror:
+            cause = error.strerror.lower()
+        elif "truncated" in detail.lower() or "end of file" in detail.lower():
+            cause = "the file ends early; copy it from its source again"
+        else:
+            cause = f"the file is damaged ({detail}); copy it from its source again"
+        raise PhotoError(path, cause) from error
+
+
+def orientation_of(image: Image.Image) -> int:
+    """The EXIF orientation, 1 to 8."""
+    try:
+        # The base method, since the PNG reader's own decodes every pixel to look for late tags.
+        value = Image.Image.getexif(image).get(ExifTags.Base.Orientation)
+    except Exception:  # Damaged tags are common, and the picture is still good.
+        return 1
+    return int(value) if value in _TURNS else 1
+
+
+def upright_pixels(image: Image.Image, orientation: int, shrink: int = 1) -> Pixels:
+    """Any Pillow image as RGB: 8 bits deep, on white where transparent, shrunk and turned."""
+    if image.mode.startswith(("I", "F")):
+        image = _eight_bit_grey(image)
+    if image.mode not in ("RGB", "RGBA", "L", "CMYK") or "transparency" in image.info:
+        image = image.convert("RGBA" if image.has_transparency_data else "RGB")
+    if shrink > 1:
+        image = image.reduce(shrink)
+    if image.mode == "RGBA":
+        image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image)
+    if orientation in _TURNS:
+        image = image.transpose(_TURNS[orientation])
+    return np.asarray(image if image.mode == "RGB" else image.convert("RGB"))
+
+
+def _eight_bit_grey(image: Image.Image) -> Image.Image:
+    """Scanners keep 10 to 16 bits in these modes, so white is the next power of two up."""
+    values = np.asarray(image)
+    if image.mode == "F":
+        values = np.nan_to_num(values * 255 if values.max() <= 1 else values).astype(np.int32)
+    spare_bits = max(int(values.max()).bit_length() - 8, 0)
+    return Image.fromarray((values.clip(0, None) >> spare_bits).astype(np.uint8))

@@ -1,0 +1,50 @@
+"""Writing files so that none is left half done and no photo is replaced."""
+
+import io
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from PIL import Image, PngImagePlugin
+
+from mien.errors import MienError
+
+_SIGNATURE = "Drawn by mien"
+PICTURE_FORMATS = {".jpg": "JPEG", ".jpeg": "JPEG", ".png": "PNG"}
+
+
+@contextmanager
+def atomically(path: Path) -> Iterator[Path]:
+    """A hidden path to write to, which takes the place of `path` if all goes well."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f".mien-{secrets.token_hex(6)}.part")
+    try:
+        yield draft
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def check_picture_path(path: Path) -> None:
+    """Raises unless `save_picture` may write here."""
+    if path.suffix.lower() not in PICTURE_FORMATS:
+        raise MienError(f"{path}: pictures are written as .jpg or .png; choose such a name")
+    if path.exists():
+        with path.open("rb") as file:
+            ours = _SIGNATURE.encode() in file.read(128)
+        if not ours:
+            raise MienError(f"{path}: it exists and mien did not draw it; choose another name")
+
+
+def save_picture(picture: Image.Image, path: Path) -> None:
+    """Writes a JPEG or PNG. It replaces an earlier picture of mien's, but no other file."""
+    check_picture_path(path)
+    text, encoded = PngImagePlugin.PngInfo(), io.BytesIO()
+    text.add_text("Comment", _SIGNATURE)
+    format_name = PICTURE_FORMATS[path.suffix.lower()]
+    picture.save(
+        encoded, format_name, quality=92, comment=_SIGNATURE, pnginfo=text, compress_level=3
+    )
+    with atomically(path) as draft:
+        draft.write_bytes(encoded.getvalue())

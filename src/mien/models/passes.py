@@ -1,0 +1,84 @@
+"""Rewrites that keep what a graph computes and make it faster."""
+
+import numpy as np
+from onnx import numpy_helper
+
+from mien.geometry import Floats
+from mien.models.graph import Graph, Node
+
+
+def optimise(graph: Graph) -> None:
+    """Runs every pass, in place."""
+    fold_constants(graph)
+    fold_batch_norms(graph)
+    expand_prelus(graph)
+
+
+def fold_constants(graph: Graph) -> None:
+    """Computes quantised and reshaped weights once, so that later passes see plain floats."""
+    for node in list(graph.nodes):
+        if not all(name in graph.weights for name in node.inputs):
+            continue
+        inputs = [graph.weights[name] for name in node.inputs]
+        if node.op == "Constant":
+            value = numpy_helper.to_array(node.attributes["value"])
+        elif node.op == "Reshape":
+            value = inputs[0].reshape(inputs[1])
+        elif node.op == "DequantizeLinear" and "block_size" in node.attributes:
+            axis, block = node.attributes["axis"], node.attributes["block_size"]
+            blocks = np.arange(inputs[0].shape[axis]) // block
+            scale, zero = (each.take(blocks, axis) for each in inputs[1:])
+            value = (inputs[0].astype(np.float32) - zero) * scale
+        else:
+            continue
+        graph.weights[node.output] = value
+        graph.nodes.remove(node)
+
+
+def fold_batch_norms(graph: Graph) -> None:
+    """Moves each batch normalisation that follows a convolution into that convolution."""
+    for node in [node for node in graph.nodes if node.op == "BatchNormalization"]:
+        conv = graph.sole_producer(node.inputs[0])
+        if conv is not None and conv.op == "Conv":
+            gamma, beta, mean, variance = (graph.weights[name] for name in node.inputs[1:])
+            gain = gamma / np.sqrt(variance + node.attributes.get("epsilon", 1e-5))
+            _rescale(graph, conv, gain, beta - mean * gain)
+            conv.output = node.output
+            graph.nodes.remove(node)
+
+
+def expand_prelus(graph: Graph) -> None:
+    """Writes PRelu(x) after a convolution as slope * x + (1 - slope) * Relu(x).
+
+    ONNX Runtime leaves its blocked memory layout for every PRelu, which takes longer than the
+    convolutions do. Relu, Add and a depthwise convolution all stay in that layout.
+    """
+    for node in [node for node in graph.nodes if node.op == "PRelu"]:
+        x, y = node.inputs[0], node.output
+        conv, slope = graph.sole_producer(x), graph.weights[node.inputs[1]].ravel()
+        if conv is None or conv.op != "Conv" or len(slope) != len(graph.weights[conv.inputs[1]]):
+            continue
+        steps = [Node("Relu", [x], f"{y}_positive")]
+        if slope.max() < 1:  # A positive factor passes through Relu, so the convolution takes it.
+            _rescale(graph, conv, 1 - slope, np.zeros_like(slope))
+            slope = slope / (1 - slope)
+        else:
+            steps.append(_times(graph, steps[0].output, 1 - slope, f"{y}_scaled"))
+        steps.append(_times(graph, x, slope, f"{y}_leak"))
+        steps.append(Node("Add", [steps[-1].output, steps[-2].output], y))
+        at = graph.nodes.index(node)
+        graph.nodes[at : at + 1] = steps
+
+
+def _times(graph: Graph, value: str, gain: Floats, output: str) -> Node:
+    kernel = graph.weight(gain.reshape(-1, 1, 1, 1))
+    return Node("Conv", [value, kernel], output, {"group": len(gain)})
+
+
+def _rescale(graph: Graph, conv: Node, gain: Floats, shift: Floats) -> None:
+    """Makes a convolution give `gain * output + shift`, channel by channel."""
+    kernel, *bias = (graph.weights[name] for name in conv.inputs[1:])
+    conv.inputs[1:] = [
+        graph.weight(kernel * gain.reshape(-1, 1, 1, 1)),
+        graph.weight((bias[0] * gain if bias else 0) + shift),
+    ]

@@ -1,0 +1,39 @@
+"""Running a network on ONNX Runtime."""
+
+import onnxruntime
+
+import numpy as np
+
+from mien.geometry import Floats, Pixels
+from mien.models.catalogue import Weights
+from mien.models.weights import convert, converted_path
+
+_PROVIDERS = ("CUDAExecutionProvider", "CoreMLExecutionProvider", "CPUExecutionProvider")
+
+onnxruntime.disable_telemetry_events()  # in case the caller imported it before mien
+
+
+class Network:
+    """A network that any number of threads may call at once, each on one core."""
+
+    def __init__(self, weights: Weights) -> None:
+        try:
+            self._session = _session(str(converted_path(weights)))
+        except Exception:  # The cached file is missing or damaged; the types vary by cause.
+            self._session = _session(convert(weights))
+        self._input = self._session.get_inputs()[0].name
+
+    def __call__(self, pictures: Pixels) -> list[Floats]:
+        """The outputs for RGB pictures (N, H, W, 3)."""
+        planes = np.ascontiguousarray(pictures.transpose(0, 3, 1, 2), dtype=np.float32)
+        outputs: list[Floats] = self._session.run(None, {self._input: planes})
+        return outputs
+
+
+def _session(network: str | bytes) -> onnxruntime.InferenceSession:
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1  # Whole photos side by side use the cores better.
+    options.enable_mem_pattern = False  # It would keep a plan for every photo size.
+    options.log_severity_level = 4
+    providers = [name for name in _PROVIDERS if name in onnxruntime.get_available_providers()]
+    return onnxruntime.InferenceSession(network, options, providers)

@@ -1,0 +1,1 @@
+"""From faces to people: the library, scanning, matching, grouping and export."""

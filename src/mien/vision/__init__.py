@@ -1,0 +1,1 @@
+"""From pixels to faces: detection, alignment, descriptors and drawing."""

@@ -1,0 +1,150 @@
+"""Finding every face in a photo, whatever its size and whichever way up, at little cost.
+
+A pass over a reduced copy gives hints. Each hint is then inspected in a small window, upright
+and at the size that the detector knows best, which gives its final score, box and points.
+"""
+
+import math
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import cv2
+import numpy as np
+
+from mien.face import Face
+from mien.geometry import Affine, Pixels, framing, overlaps, shifting, suppress
+from mien.layouts import FIVE_POINTS
+from mien.media.photo import Photo
+from mien.vision.detector import FACE_IN_WINDOW, WINDOW, Detector
+
+# The first pass shrinks the short side to this range of px: a JPEG decoder's own scale often fits.
+_LEAST_SIDE, _MOST_SIDE = 600, 800
+_FINEST_SIDE = 2400  # px of the short side at which the search for smaller faces ends
+_TURNED_SIDE = 256  # px of the short side of the copy on which other ways up are tried
+_TILE, _TILE_OVERLAP = 1280, 256  # px; tiles bound memory, and a face fits whole in one of them
+_SAME_FACE_OVERLAP = 0.5
+_TURN_MARGIN = 1.15  # how many times less doubtful a face must be for another way up to win
+_MIRROR = np.array([[-1, 0, WINDOW - 1], [0, 1, 0], [0, 0, 1]])
+
+
+@dataclass(frozen=True)
+class Search:
+    detector: Detector
+    threshold: float
+    sure_score: float
+
+    def __call__(self, photo: Photo) -> list[Face]:
+        """The photo's faces, largest first, with boxes that stay inside it."""
+        faces = self._at_every_scale(photo, 0)
+        ways_up = self._ways_up(faces) or self._ways_up(self._on_turned_copies(photo))
+        if ways_up and (turns := ways_up.most_common(1)[0][0]):
+            faces = _distinct(faces + self._at_every_scale(photo, turns))
+        limits = np.tile(photo.size, 2) - 1
+        faces = [replace(f, box=tuple(np.clip(f.box, 0, limits).tolist())) for f in faces]
+        return sorted((face for face in faces if face.size > 0), key=lambda face: -face.size)
+
+    def inspect(self, photo: Photo, hint: Face) -> Face | None:
+        """A closer look at a hint, which may turn out to lie sideways or upside down."""
+        face = self._look(photo, hint, hint.roll)
+        if face is None or face.score >= self.detector.upright_score:
+            return face
+        if face.size < self.detector.smallest_face:  # too blurred to tell up from down
+            return face
+        # A detector also answers, a little less surely, to a face that is the wrong way up.
+        for turns in (2, 1, 3):
+            to_beat = max(1 - (1 - face.score) / _TURN_MARGIN, self.sure_score)
+            turned = self._look(photo, hint, hint.roll + turns * math.pi / 2, to_beat)
+            if turned is not None and turned.score > to_beat:
+                face = turned
+        return face
+
+    def _look(self, photo: Photo, hint: Face, roll: float, to_beat: float = 0) -> Face | None:
+        """The mean of what a window and its mirror image show: their errors partly cancel."""
+        to_window = framing(hint.centre, FACE_IN_WINDOW / hint.size, roll, (WINDOW, WINDOW))
+        window = photo.warp(to_window, (WINDOW, WINDOW))
+        face = self.detector.inspect(window)
+        if face is None or face.score < to_beat:
+            return None
+        if (twin := self.detector.inspect(cv2.flip(window, 1))) is None:
+            return None
+        twin = twin.moved(_MIRROR)
+        mean = Face(
+            tuple((np.add(face.box, twin.box) / 2).tolist()),
+            (face.score + twin.score) / 2,
+            (face.keypoints + twin.keypoints[list(FIVE_POINTS.mirror)]) / 2,
+        )
+        return mean.moved(np.linalg.inv(to_window))
+
+    def _at_every_scale(self, photo: Photo, turns: int) -> list[Face]:
+        scale = _first_scale(photo)
+        faces = self._verified(photo, self._hints(photo, scale, turns))
+        # Where some faces are barely large enough to be seen, smaller ones may stand behind them.
+        finest = min(photo.finest_scale, _FINEST_SIDE / min(photo.size))
+        while scale < 0.75 * finest and any(
+            face.size * scale < self.detector.smallest_face for face in faces
+        ):
+            scale = min(2 * scale, photo.finest_scale)
+            hints = list(self._one_pass(photo, scale, turns))
+            shared = overlaps([h.box for h in hints], [f.box for f in faces], of_smaller=True)
+            fresh = np.flatnonzero(shared.max(axis=1) < _SAME_FACE_OVERLAP)
+            faces = _distinct(faces + self._verified(photo, [hints[i] for i in fresh]))
+        return faces
+
+    def _on_turned_copies(self, photo: Photo) -> list[Face]:
+        """The few most likely faces when a small copy is turned each of the other three ways."""
+        scale = min(_TURNED_SIDE / min(photo.size), 1)
+        hints = [hint for turns in (1, 2, 3) for hint in self._hints(photo, scale, turns)]
+        likely = [hint for hint in _distinct(hints) if hint.score >= self.threshold]
+        return self._verified(photo, likely[:3])
+
+    def _ways_up(self, faces: list[Face]) -> Counter[int]:
+        """How many sure faces each number of clockwise quarter turns would bring upright."""
+        sure = (face for face in faces if face.score >= self.sure_score)
+        return Counter(round(-face.roll / (math.pi / 2)) % 4 for face in sure)
+
+    def _hints(self, photo: Photo, scale: float, turns: int) -> list[Face]:
+        """What a pass at this scale finds, and passes at smaller ones for close-ups."""
+        hints = list(self._one_pass(photo, scale, turns))
+        while min(photo.size) * scale > 1.3 * self.detector.largest_face:
+            scale /= 4
+            hints += self._one_pass(photo, scale, turns)
+        return hints
+
+    def _one_pass(self, photo: Photo, scale: float, turns: int) -> Iterator[Face]:
+        pixels = photo.resized(scale)
+        turned, to_pixels = _turned(pixels, turns)
+        to_photo = photo.from_pixels(pixels) @ to_pixels
+        for y in _tile_starts(turned.shape[0]):
+            for x in _tile_starts(turned.shape[1]):
+                tile = turned[y : y + _TILE, x : x + _TILE]
+                for hint in self.detector.detect(tile, self.detector.hint_score):
+                    if hint.size > 1:
+                        yield hint.moved(to_photo @ shifting(x, y))
+
+    def _verified(self, photo: Photo, hints: list[Face]) -> list[Face]:
+        faces = (self.inspect(photo, hint) for hint in _distinct(hints, nested_too=False))
+        return _distinct([face for face in faces if face and face.score >= self.threshold])
+
+
+def _first_scale(photo: Photo) -> float:
+    side = min(photo.size)
+    scale = min(0.5 ** max(math.floor(math.log2(side / _LEAST_SIDE)), 0), photo.finest_scale)
+    return float(min(scale, _MOST_SIDE / side))
+
+
+def _turned(pixels: Pixels, turns: int) -> tuple[Pixels, Affine]:
+    """A picture after clockwise quarter turns, and the map back to it."""
+    turned = cv2.rotate(pixels, turns - 1) if turns else pixels
+    centre = (np.array(turned.shape[1::-1]) - 1) / 2
+    return turned, framing(centre, 1, turns * math.pi / 2, (pixels.shape[1], pixels.shape[0]))
+
+
+def _tile_starts(length: int) -> range:
+    return range(0, max(length - _TILE_OVERLAP, 1), _TILE - _TILE_OVERLAP)
+
+
+def _distinct(faces: list[Face], nested_too: bool = True) -> list[Face]:
+    """The best of each set of faces that cover the same place, best first."""
+    boxes, scores = np.array([f.box for f in faces]), np.array([f.score for f in faces])
+    return [faces[i] for i in suppress(boxes, scores, _SAME_FACE_OVERLAP, of_smaller=nested_too)]
