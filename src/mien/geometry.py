@@ -36,10 +36,11 @@ def shifting(x: float, y: float) -> Affine:
 
 
 def framing(centre: Floats, scale: float, roll: float, size: Size) -> Affine:
-    """The map to a picture of `size` around `centre`, in which a line at `roll` radians is level."""
+    """The map to a picture of `size` around `centre`, where a line at `roll` radians is level."""
     cos, sin = scale * np.cos(roll), scale * np.sin(roll)
     turn = np.array([[cos, sin, (size[0] - 1) / 2], [-sin, cos, (size[1] - 1) / 2], [0, 0, 1]])
-    return turn @ shifting(-centre[0], -centre[1])
+    affine: Affine = turn @ shifting(-centre[0], -centre[1])
+    return affine
 
 
 def fit_similarity(source: Floats, target: Floats) -> Affine:

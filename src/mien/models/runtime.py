@@ -1,8 +1,7 @@
 """Running a network on ONNX Runtime."""
 
-import onnxruntime
-
 import numpy as np
+import onnxruntime
 
 from mien.geometry import Floats, Pixels
 from mien.models.catalogue import Weights

@@ -1,4 +1,4 @@
-"""Finding, verifying and converting weights: from `MIEN_MODELS`, the cache, a package or the hub."""
+"""Finding weights (in `MIEN_MODELS`, the cache, a package or the hub), and converting them."""
 
 import hashlib
 import os
@@ -107,7 +107,9 @@ def _download(weights: Weights) -> Path:
     from huggingface_hub import hf_hub_download
 
     try:
-        path = hf_hub_download(weights.repository, weights.file, local_dir=_downloads(), token=False)
+        path = hf_hub_download(
+            weights.repository, weights.file, local_dir=_downloads(), token=False
+        )
     except Exception as error:  # The hub's client passes on those of its HTTP library and disk.
         cause = str(error.__cause__ or error).strip().partition("\n")[0][:160]
         raise WeightsError(

@@ -47,7 +47,8 @@ class Mtcnn:
     def _proposals(self, pixels: Pixels) -> Floats:
         """Squares (N, 4) that may hold a face."""
         height, width = pixels.shape[:2]
-        found, scale, level = [np.empty((0, 9))], _CELL / _SMALLEST_FACE, pixels
+        found: list[Floats] = [np.empty((0, 9))]
+        scale, level = _CELL / _SMALLEST_FACE, pixels
         while min(height, width) * scale >= _CELL:
             size = (math.ceil(width * scale), math.ceil(height * scale))
             level = cv2.resize(level, size, interpolation=cv2.INTER_LINEAR)

@@ -7,21 +7,21 @@ from functools import cache
 
 import numpy as np
 
-from mien.errors import MienError
+from mien.errors import MienError, PhotoError
 from mien.face import Face
 from mien.geometry import Floats
 from mien.media.photo import ImageLike, Photo, as_photo
 from mien.models.catalogue import YUNET, DescriptorModel, DetectorModel, Pack
 from mien.models.weights import choose_pack
-from mien.vision.descriptors import Describer
+from mien.vision.descriptors import Describer, cosine_distances
 from mien.vision.detector import Detector
 from mien.vision.mtcnn import Mtcnn
+from mien.vision.quality import LEAST_DESCRIBED_SIZE, main_face
 from mien.vision.search import Search
 from mien.vision.yunet import YuNet
 
 # Where the five points of a face that looks ahead lie in its box, as shares of the box's sides
 _USUAL_POINTS = np.array([(0.29, 0.4), (0.71, 0.4), (0.5, 0.58), (0.33, 0.74), (0.67, 0.74)])
-_MAIN_FACE_LEAD = 1.5  # how many times more prominent than the next a clearly main face is
 _loading = threading.Lock()
 
 
@@ -45,26 +45,27 @@ def describe(
 
 
 def detect_and_describe(photo: Photo, pack: Pack, threshold: float | None = None) -> list[Face]:
-    """The faces in a photo, each with its descriptor."""
+    """The faces in a photo with their descriptors, all zeros for those too small to recognise."""
     faces = search_for(pack, threshold)(photo)
-    descriptors = describer_for(pack)(photo, [face.keypoints for face in faces])
+    large = [index for index, face in enumerate(faces) if face.size >= LEAST_DESCRIBED_SIZE]
+    descriptors = np.zeros((len(faces), pack.descriptor.length), np.float32)
+    descriptors[large] = describer_for(pack)(photo, [faces[index].keypoints for index in large])
     return [replace(face, descriptor=row) for face, row in zip(faces, descriptors, strict=True)]
 
 
-def by_prominence(faces: Sequence[Face], photo_size: tuple[int, int]) -> list[tuple[float, int]]:
-    """Each face's prominence and index, most prominent first: large, central and sure."""
-    sides = np.array(photo_size)
-    offsets = [float(np.linalg.norm(face.centre / sides - 0.5)) for face in faces]
-    weights = [f.size * f.score / (1 + 2 * off) for f, off in zip(faces, offsets, strict=True)]
-    return sorted(zip(weights, range(len(faces)), strict=True), reverse=True)
-
-
-def main_face(faces: Sequence[Face], photo_size: tuple[int, int]) -> Face | None:
-    """The face that a photo is clearly of, if there is one."""
-    ranked = by_prominence(faces, photo_size)
-    if not ranked or (len(ranked) > 1 and ranked[0][0] < _MAIN_FACE_LEAD * ranked[1][0]):
-        return None
-    return faces[ranked[0][1]]
+def least_distance(a: ImageLike, b: ImageLike, pack: Pack, threshold: float | None = None) -> float:
+    """The distance between two photos' main faces. A photo without one offers all its faces."""
+    descriptors = []
+    for image in (a, b):
+        photo = as_photo(image)
+        faces = [f for f in search_for(pack, threshold)(photo) if f.size >= LEAST_DESCRIBED_SIZE]
+        if not faces:
+            raise PhotoError(
+                image if isinstance(image, str) else "image", "no face was found in it"
+            )
+        main = main_face(faces, photo.size)
+        descriptors.append(describe(photo, [main] if main else faces, models=pack.name))
+    return float(cosine_distances(*descriptors).min())
 
 
 def search_for(pack: Pack, threshold: float | None = None) -> Search:

@@ -1,0 +1,1 @@
+"""mien measured beside other face libraries. docs/benchmarks.md explains the method."""

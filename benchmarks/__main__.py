@@ -1,0 +1,41 @@
+import argparse
+import os
+import tempfile
+from pathlib import Path
+
+from benchmarks import accuracy, sets, speed
+from benchmarks.processes import mien
+from mien.models.catalogue import STANDARD
+from mien.models.weights import fetch
+
+PARTS = ("accuracy", "speed", "commands", "calibration")
+
+parser = argparse.ArgumentParser("run.py benchmark", description="Prints Markdown tables.")
+parser.add_argument("data", type=Path, help="the folder with lfw, cfp, wider and camera")
+parser.add_argument("--only", choices=PARTS, nargs="+", default=PARTS)
+parser.add_argument("--rounds", type=int, default=3)
+parser.add_argument("--work", type=Path, default=Path("build/benchmarks"), help="for made photos")
+options = parser.parse_args()
+data, work = options.data, options.work
+
+# The peers read the same weight files, and no library of the user's is touched.
+os.environ["MIEN_MODELS"] = str([fetch(weights) for weights in STANDARD.weights][0].parent)  # noqa: RUF015
+with tempfile.TemporaryDirectory() as scratch:
+    os.environ["MIEN_LIBRARY"] = f"{scratch}/library.db"
+    for part in options.only:
+        print(f"\n## {part.capitalize()}\n", flush=True)
+        if part == "accuracy":
+            accuracy.report(data)
+        elif part == "speed":
+            speed.report(data, work, options.rounds)
+        elif part == "commands":
+            speed.report_commands(data, work)
+        else:
+            folders = (
+                sets.tuning_people(data, work),
+                "--without-faces",
+                sets.without_faces(data, work),
+            )
+            for pack in accuracy.PACKS:
+                run = mien("calibrate", *folders, "--models", pack, "--draw", work / f"{pack}.png")
+                print(f"{pack}:\n{run.output}")

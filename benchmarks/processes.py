@@ -1,0 +1,54 @@
+"""Running mien and its peers as whole processes."""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+PEERS = Path(__file__).parent / "peers"
+PEERS_PYTHON = Path(__file__).parents[1] / ".venv-peers/bin/python"
+
+
+@dataclass(frozen=True)
+class Run:
+    seconds: float
+    megabytes: float  # the peak of the largest process
+    output: str
+
+    @property
+    def photos(self):
+        return [json.loads(line) for line in self.output.splitlines()]
+
+
+def run(*command, allowed=(0,)):
+    with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as errors:
+        started = time.perf_counter()
+        process = subprocess.Popen(
+            list(map(str, command)), stdin=subprocess.DEVNULL, stdout=output, stderr=errors
+        )
+        _, status, usage = os.wait4(process.pid, 0)
+        seconds = time.perf_counter() - started
+        process.returncode = os.waitstatus_to_exitcode(status)
+        output.seek(0), errors.seek(0)
+        if process.returncode not in allowed:
+            raise RuntimeError(f"{command} failed:\n{errors.read()}")
+        return Run(seconds, usage.ru_maxrss / 1024, output.read())
+
+
+def mien(*arguments, allowed=(0,)):
+    return run(sys.executable, "-m", "mien", *arguments, allowed=allowed)
+
+
+def mien_sort(folder, pack="standard"):
+    """A first sort, into a new library, with a folder for each person."""
+    with tempfile.TemporaryDirectory() as scratch:
+        places = ["--library", f"{scratch}/library.db", "--out", f"{scratch}/people"]
+        return mien("sort", folder, "--json", "--models", pack, *places)
+
+
+def peer_sort(name, folder):
+    return run(PEERS_PYTHON, PEERS / "sort.py", name, folder)

@@ -1,0 +1,58 @@
+"""The commands, put together. Each imports what it needs only when it runs."""
+
+import io
+import logging
+import os
+import sys
+import warnings
+
+import typer
+
+from mien.cli import faces, models, people, sorting
+from mien.cli.output import say
+from mien.errors import MienError
+
+app = typer.Typer(
+    help="Find faces, name them and sort photos by person, on your own machine.",
+    epilog="Start with: mien sort ~/Pictures --out people/",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,  # Rich would double the time of --help.
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+for verb in (
+    sorting.sort,
+    faces.enroll,
+    faces.identify,
+    sorting.find,
+    sorting.export,
+    faces.detect,
+    faces.compare,
+    models.calibrate,
+):
+    app.command()(verb)
+app.add_typer(people.app, name="people")
+app.add_typer(models.app, name="models")
+
+
+def main() -> None:
+    """Runs a command, and turns any failure that the user can mend into one line."""
+    # Each core has a photo of its own, so further threads inside OpenCV would only contend.
+    os.environ.setdefault("OPENCV_FOR_THREADS_NUM", "1")
+    warnings.filterwarnings("ignore", module="PIL")  # about damaged tags, which are passed over
+    for chatty in ("PIL", "fontTools", "huggingface_hub"):
+        logging.getLogger(chatty).addHandler(logging.NullHandler())
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(
+            errors="surrogateescape" if os.name == "posix" else "backslashreplace"
+        )
+    try:
+        app(prog_name="mien")
+    except MienError as error:
+        say(f"mien: {error}")
+        sys.exit(1)
+    except OSError as error:
+        place = error.filename2 or error.filename
+        say(f"mien: {f'{place}: ' if place else ''}{error.strerror or error}")
+        sys.exit(1)

@@ -1,0 +1,171 @@
+"""`mien models` and `mien calibrate`: choosing, fetching and tuning the networks."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from mien.cli.options import Json, LibraryFile, Models, known_pack
+from mien.cli.output import count, progress_bar, say, show, show_json, show_table
+from mien.models.catalogue import PACKS
+
+app = typer.Typer(help="List, download and change the model packs.", no_args_is_help=True)
+
+_PACK = typer.Argument(metavar="PACK", callback=known_pack, help=f"{' or '.join(PACKS)}.")
+
+
+@app.command("list")
+def list_(library: LibraryFile = None, models: Models = None, as_json: Json = False) -> None:
+    """List the packs, which are at hand, and which the library uses.
+
+    Example: mien models list
+    """
+    from mien.cli.opening import existing_library, has_library
+    from mien.models.weights import is_at_hand
+
+    used = []
+    if has_library(library):
+        with existing_library(library, None) as opened:
+            used = [name for name in PACKS if opened.uses(name)]
+    records = [
+        {
+            "pack": pack.name,
+            "detector": f"{pack.detector.name} ({pack.detector.licence})",
+            "descriptor": f"{pack.descriptor.name} ({pack.descriptor.licence})",
+            "cutoff": pack.descriptor.cutoff,
+            "ready": is_at_hand(pack),
+            "in_use": pack.name in used,
+        }
+        for pack in PACKS.values()
+    ]
+    if as_json:
+        for record in records:
+            show_json(record)
+    else:
+        rows = [
+            [("no", "yes")[v] if isinstance(v, bool) else v for v in r.values()] for r in records
+        ]
+        show_table([key.replace("_", " ") for key in records[0]], rows)
+
+
+@app.command()
+def download(
+    pack: Annotated[str | None, _PACK] = None,
+    library: LibraryFile = None,
+    models: Models = None,
+    as_json: Json = False,
+) -> None:
+    """Fetch, verify and convert a pack now, for use without a network later.
+
+    Example: mien models download standard
+    """
+    from mien.models.weights import cache_folder, prepare
+
+    name = pack or models or "standard"
+    prepare(PACKS[name])
+    if as_json:
+        show_json({"pack": name, "folder": str(cache_folder())})
+    say(f"The {name} pack is ready, in {cache_folder()}.")
+
+
+@app.command()
+def use(
+    pack: Annotated[str, _PACK],
+    library: LibraryFile = None,
+    models: Models = None,
+    as_json: Json = False,
+) -> None:
+    """Describe the library again with another pack, keeping every name.
+
+    If it is interrupted, run it again to go on.
+
+    Example: mien models use standard
+    """
+    from mien.people.library import Library
+
+    with Library(library) as opened, progress_bar("Describing") as progress:
+        opened.use(pack, progress=progress)
+    if as_json:
+        show_json({"pack": pack})
+    say(f"The library uses the {pack} pack, with every name kept.")
+
+
+def calibrate(
+    folder: Annotated[Path, typer.Argument(metavar="FOLDER", help="A subfolder for each person.")],
+    false_match_rate: Annotated[
+        float,
+        typer.Option(min=1e-9, max=0.5, metavar="RATE", help="Strangers' pairs that may match."),
+    ] = 1e-5,
+    without_faces: Annotated[
+        Path | None,
+        typer.Option(metavar="FOLDER", help="Photos with no face, to set the detection threshold."),
+    ] = None,
+    false_face_rate: Annotated[
+        float,
+        typer.Option(
+            min=0, max=0.5, metavar="RATE", help="Of those, how many may seem to have one."
+        ),
+    ] = 0.02,
+    draw: Annotated[
+        Path, typer.Option(metavar="OUT", help="Where to draw the distributions.")
+    ] = Path("calibration.png"),
+    save: Annotated[bool, typer.Option("--save", help="Store the result in the library.")] = False,
+    library: LibraryFile = None,
+    models: Models = None,
+    as_json: Json = False,
+) -> None:
+    """Estimate the match cutoff and detection threshold from your own photos.
+
+    Example: mien calibrate family/ --without-faces landscapes/ --save
+    """
+    from mien.cli.opening import settings_for
+    from mien.media.writing import check_picture_path, save_picture
+    from mien.people import calibration, calibration_plot
+    from mien.people.library import Library
+
+    check_picture_path(draw)
+    pack = settings_for(library, models).pack
+    with progress_bar("Measuring") as progress:
+        result = calibration.calibrate(
+            folder,
+            false_match_rate=false_match_rate,
+            without_faces=without_faces,
+            false_face_rate=false_face_rate,
+            models=pack.name,
+            progress=progress,
+        )
+    for photo in result.unreadable:
+        say(f"{photo.path}: {photo.error}")
+    if result.left_out:
+        say(f"Left out {count(result.left_out, 'photo')} with no clear main face.")
+    if as_json:
+        keys = [
+            "models",
+            "cutoff",
+            "false_match_rate",
+            "true_match_rate",
+            "extrapolated",
+            "threshold",
+        ]
+        show_json({key: getattr(result, key) for key in keys})
+    else:
+        basis = "extrapolated from" if result.extrapolated else "measured on"
+        pairs = count(int(result.different.sum()), "pair")
+        show(
+            f"Cutoff {result.cutoff:g} for a false-match rate of {false_match_rate:g}, "
+            f"{basis} {pairs} of strangers."
+        )
+        if result.true_match_rate is not None:
+            show(f"It matches {result.true_match_rate:.1%} of the pairs of one person.")
+        if result.threshold is not None:
+            show(
+                f"Detection threshold {result.threshold:g}, "
+                f"from {count(len(result.false_scores), 'photo')} without faces."
+            )
+    save_picture(calibration_plot.plot(result), draw)
+    if save:
+        with Library(library) as opened:
+            opened.apply(result)
+    say(f"Drew {draw}. " + ("The library now uses this." if save else "--save stores the result."))
+    if result.unreadable:
+        raise typer.Exit(1)

@@ -1,0 +1,46 @@
+"""The arguments and options that several commands share. It imports nothing heavy."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from mien.models.catalogue import PACKS
+
+
+def known_pack(name: str | None) -> str | None:
+    if name is not None and name not in PACKS:
+        raise typer.BadParameter(f"there is no pack {name!r}; choose from {', '.join(PACKS)}")
+    return name
+
+
+Paths = Annotated[
+    list[str], typer.Argument(metavar="PATH...", help="Photos, or folders to search throughout.")
+]
+LibraryFile = Annotated[
+    Path | None,
+    typer.Option(
+        "--library",
+        metavar="FILE",
+        help="The library. Default: MIEN_LIBRARY, or one in your data folder.",
+    ),
+]
+Models = Annotated[
+    str | None,
+    typer.Option(
+        "--models",
+        metavar="PACK",
+        callback=known_pack,
+        help=f"{' or '.join(PACKS)}. Default: the library's.",
+    ),
+]
+Json = Annotated[bool, typer.Option("--json", help="Print JSON Lines and nothing else.")]
+Copy = Annotated[bool, typer.Option("--copy", help="Fill the folders with copies, not links.")]
+Draw = Annotated[
+    Path | None,
+    typer.Option(
+        "--draw", metavar="OUT", help="Write labelled pictures: a .jpg or .png, or a folder."
+    ),
+]
+PERSON_HELP = "A name, or an id from `mien people list`."
+Who = Annotated[str, typer.Argument(metavar="PERSON", help=PERSON_HELP)]

@@ -1,0 +1,138 @@
+"""Commands over the whole library: sort, find and export."""
+
+import os
+import time
+from collections import Counter
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from mien.cli.options import Copy, Json, LibraryFile, Models, Paths
+from mien.cli.output import Tally, command, count, photo_record, progress_bar, say, show, show_json
+from mien.errors import LibraryError, MienError
+
+if TYPE_CHECKING:
+    from mien.people.library import Library, Sorted
+
+
+def sort(
+    paths: Paths,
+    out: Annotated[
+        Path | None, typer.Option(metavar="FOLDER", help="Make a folder here for each person.")
+    ] = None,
+    copy: Copy = False,
+    library: LibraryFile = None,
+    models: Models = None,
+    as_json: Json = False,
+) -> None:
+    """Scan photos and group them by person.
+
+    Example: mien sort ~/Pictures --out people/
+    """
+    if copy and out is None:
+        raise typer.BadParameter("it needs --out FOLDER", param_hint="--copy")
+    if out and out.exists() and not out.is_dir():
+        raise MienError(f"{out}: this is a file; choose a folder")
+    started = time.monotonic()
+    from mien.cli.opening import scanning_library
+
+    tally = Tally(as_json)
+    with scanning_library(library, models) as opened:
+        with progress_bar("Scanning") as progress:
+            result = opened.sort(*paths, progress=progress)
+        tally.skipped = result.skipped
+        for photo in result.photos:
+            tally.add(photo)
+        tally.report(f" ({result.searched:,} new), in {time.monotonic() - started:.1f} s")
+        faces = [face for photo in result.photos for face in photo.faces if face.person is not None]
+        sightings = Counter((face.person, face.name) for face in faces)
+        if sightings:
+            once = sum(times == 1 and not name for (_, name), times in sightings.items())
+            named = sum(name is not None for _, name in sightings)
+            people = count(len(sightings), "person", "people")
+            say(
+                f"{people}: {named:,} named, {len(sightings) - named - once:,} to name, "
+                f"{once:,} seen once."
+            )
+        if out and tally.photos:
+            _export_folders(opened, out, copy, result)
+    unnamed = [person for (person, name), _ in sightings.most_common() if name is None]
+    if unnamed:
+        say(f"Next: see who is who with `{command('people list', library)}`,")
+        say(f"      and name them with `{command(f'people rename {unnamed[0]} NAME', library)}`.")
+    elif sightings:
+        say(f"Next: list someone's photos with `{command('find NAME', library)}`.")
+    tally.finish()
+
+
+def find(
+    query: Annotated[
+        str, typer.Argument(metavar="PHOTO|NAME", help="A photo of someone, or their name or id.")
+    ],
+    library: LibraryFile = None,
+    models: Models = None,
+    as_json: Json = False,
+) -> None:
+    """List the photos that someone is in.
+
+    Example: mien find "Ada Lovelace"
+    """
+    from mien.cli.opening import existing_library, reference
+
+    with existing_library(library, models) as opened:
+        if os.path.isfile(query):  # noqa: PTH113 (pathlib raises on a name too long for a file)
+            photos = opened.find_like(query)
+        else:
+            try:
+                photos = opened.find(reference(opened, query))
+            except LibraryError as error:
+                raise LibraryError(f"there is no file {query!r}, and {error}") from error
+    for photo in photos:
+        if as_json:
+            show_json(photo_record(photo))
+        else:
+            show(photo.path)
+    say(f"Found {count(len(photos), 'photo')}.")
+
+
+def export(
+    folders: Annotated[
+        Path | None, typer.Option(metavar="FOLDER", help="Make a folder here for each person.")
+    ] = None,
+    csv: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Write a row for each face.")
+    ] = None,
+    copy: Copy = False,
+    library: LibraryFile = None,
+    models: Models = None,
+    as_json: Json = False,
+) -> None:
+    """Write the library out, as folders or as a spreadsheet.
+
+    Example: mien export --folders people/ --copy
+    """
+    if folders is None and (csv is None or copy):
+        raise typer.BadParameter("give --folders FOLDER (with --copy if you like) or --csv FILE")
+    from mien.cli.opening import existing_library
+
+    written: dict[str, int] = {}
+    with existing_library(library, models) as opened:
+        if folders:
+            written |= _export_folders(opened, folders, copy, None)
+        if csv:
+            written["rows"] = opened.export_csv(csv)
+            say(f"Wrote {count(written['rows'], 'face')} to {csv}.")
+    if as_json:
+        show_json(written)
+
+
+def _export_folders(
+    library: "Library", out: Path, copy: bool, only: "Sorted | None"
+) -> dict[str, int]:
+    with progress_bar("Making folders") as progress:
+        made = library.export_folders(out, only=only, copy=copy, progress=progress)
+    say(f"{out} has {count(made.folders, 'folder')} with {count(made.files, 'entry', 'entries')}.")
+    if made.out_of_reach:
+        say(f"{count(made.out_of_reach, 'photo')} could not be reached; is a drive unplugged?")
+    return vars(made)

@@ -1,0 +1,156 @@
+"""What the user says about people. All but `forget` run inside `history.undoable`."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from mien.errors import LibraryError
+from mien.people.database import Database
+from mien.people.history import drop_empty_steps
+from mien.people.matching import SURE_SHARE, Profile
+from mien.people.persons import person_named
+from mien.people.settling import settle
+
+
+def person_called(db: Database, name: str) -> int:
+    """The person with this name, who is added if there is none."""
+    person = person_named(db, name)
+    if person is None:
+        person = db.value("INSERT INTO people DEFAULT VALUES RETURNING id")
+        _set_name(db, person, name)
+    return int(person)
+
+
+def rename(db: Database, person: int, name: str) -> None:
+    """Names a person. Naming a group confirms its sure faces."""
+    if (holder := person_named(db, name)) not in (None, person):
+        raise LibraryError(
+            f"person {holder} is already called {name!r}; if they are the same, "
+            f"run `mien people merge {person} {holder}`"
+        )
+    if _name_of(db, person) is None:
+        _vouch_for(db, person)
+    _set_name(db, person, name)
+
+
+def merge(db: Database, people: Sequence[int], into: int) -> None:
+    """Makes several people one. `into` keeps its id and its name, or else takes one of theirs."""
+    everyone = list(dict.fromkeys([into, *people]))
+    if len(everyone) < 2:
+        raise LibraryError("merging takes two different people")
+    names = [_name_of(db, person) for person in everyone]
+    for person, name in zip(everyone, names, strict=True):
+        if name is None:
+            _vouch_for(db, person)
+    for person in everyone[1:]:
+        db.run("UPDATE faces SET home = NULL WHERE home = ?1 AND guess != ?1", person)
+        db.run("UPDATE faces SET home = ?, guess = NULL WHERE person = ?", into, person)
+        db.run(
+            "INSERT OR IGNORE INTO rejections SELECT face, ? FROM rejections WHERE person = ?",
+            into,
+            person,
+        )
+        _set_name(db, person, None)
+    db.run(
+        """DELETE FROM rejections
+        WHERE person = ?1 AND face IN (SELECT id FROM faces WHERE person = ?1)""",
+        into,
+    )
+    _set_name(db, into, next(filter(None, names), None))
+
+
+def assign(db: Database, faces: Sequence[int], person: int) -> None:
+    """Moves faces to a person, and keeps the rest of an unnamed group from following them."""
+    for former in dict.fromkeys(_person_of(db, face) for face in faces):
+        if former not in (None, person) and _name_of(db, former) is None:
+            db.run(
+                "INSERT OR IGNORE INTO rejections SELECT id, ? FROM faces WHERE person = ?",
+                person,
+                former,
+            )
+    for face in faces:
+        confirm(db, face, person)
+
+
+def confirm(db: Database, face: int, person: int) -> None:
+    """Records that a face is this person. Any other guess at them in its photo gives way."""
+    db.run(
+        """UPDATE faces SET home = NULL WHERE home = ?2 AND NOT confirmed
+        AND scene = (SELECT scene FROM faces WHERE id = ?1)""",
+        face,
+        person,
+    )
+    db.run("UPDATE faces SET home = ?, confirmed = true, guess = NULL WHERE id = ?", person, face)
+    db.run("DELETE FROM rejections WHERE face = ? AND person = ?", face, person)
+
+
+def reject(db: Database, faces: Sequence[int]) -> None:
+    """Records that faces are not the people they are shown as."""
+    for face, person in [(face, _person_of(db, face)) for face in faces]:
+        if person is None:
+            raise LibraryError(f"face {face} belongs to nobody, so there is nothing to reject")
+        db.run("INSERT OR IGNORE INTO rejections VALUES (?, ?)", face, person)
+        db.run(
+            "UPDATE faces SET home = nullif(home, ?), confirmed = false, guess = NULL WHERE id = ?",
+            person,
+            face,
+        )
+
+
+def forget(db: Database, person: int) -> None:
+    """Erases a person for good. Only the places of their faces stay, so no scan finds them anew."""
+    with db.transaction():
+        settle(db)
+        theirs = "(SELECT id FROM faces WHERE person = ?)"
+        former_selves = db.column(
+            f"SELECT DISTINCT home FROM former_homes WHERE face IN {theirs}", person
+        )
+        photos = db.column(f"SELECT DISTINCT photo FROM sightings WHERE face IN {theirs}", person)
+        db.run(f"DELETE FROM faces WHERE id IN {theirs}", person)
+        db.run("DELETE FROM people WHERE id = ?", person)
+        # Groups that were merged into this person still hold their names in the history.
+        db.run_many(
+            """DELETE FROM people WHERE id = ? AND name IS NULL
+            AND NOT EXISTS (SELECT 1 FROM faces WHERE home = people.id)""",
+            [(each,) for each in former_selves],
+        )
+        # A path often holds the name, and the content alone is enough to know the photo again.
+        db.run_many(
+            """DELETE FROM files WHERE photo = ?1
+            AND NOT EXISTS (SELECT 1 FROM sightings WHERE photo = ?1 AND face IS NOT NULL)""",
+            [(photo,) for photo in photos],
+        )
+        drop_empty_steps(db)
+        db.set("unsettled", True)
+        settle(db)
+    # Deleted rows linger in the file's spare room and in its log until both are rewritten.
+    db.run("VACUUM")
+    db.run("PRAGMA wal_checkpoint(TRUNCATE)")
+
+
+def _vouch_for(db: Database, group: int) -> None:
+    """Confirms the faces of an unnamed group that are clear and near its mean."""
+    db.run("UPDATE faces SET home = NULL WHERE home = ?1 AND guess != ?1", group)
+    rows = db.run("SELECT id, sure, descriptor FROM faces WHERE person = ?", group)
+    rows = [row for row in rows if row[1]] or rows
+    descriptors = db.descriptors(row[2] for row in rows)
+    distances = 1 - descriptors @ Profile(descriptors).mean
+    near = np.flatnonzero(distances <= max(SURE_SHARE * db.cutoff, distances.min()))
+    db.run_many("UPDATE faces SET confirmed = true WHERE id = ?", [(rows[i][0],) for i in near])
+
+
+def _name_of(db: Database, person: int | None) -> str | None:
+    name: str | None = db.value("SELECT name FROM people WHERE id = ?", person)
+    return name
+
+
+def _set_name(db: Database, person: int, name: str | None) -> None:
+    db.run("UPDATE people SET name = ?1 WHERE id = ?2 AND name IS NOT ?1", name, person)
+
+
+def _person_of(db: Database, face: int) -> int | None:
+    rows = 0 < face < 2**63 and db.run("SELECT person FROM faces WHERE id = ?", int(face))
+    if not rows:
+        raise LibraryError(f"there is no face {face}; `mien people show PERSON` lists their faces")
+    person: int | None = rows[0][0]
+    return person

@@ -1,0 +1,172 @@
+"""The library's SQLite file: opening it, transactions, and its settings."""
+
+import os
+import sqlite3
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from mien.errors import LibraryError
+from mien.geometry import Floats
+from mien.models.catalogue import Pack, pack_named
+from mien.models.weights import choose_pack
+
+FORMAT_VERSION = 1
+_APPLICATION_ID = int.from_bytes(b"mien")
+_PATIENCE_SECONDS = 60  # for another process that is writing
+
+
+def to_blob(values: ArrayLike | None) -> bytes:
+    """Numbers as they are stored."""
+    return np.asarray(values, "<f4").tobytes()
+
+
+def from_blob(blob: bytes) -> Floats:
+    """Stored numbers, as a flat array."""
+    return np.frombuffer(blob, "<f4")
+
+
+class Database:
+    def __init__(self, path: Path, models: str | None = None) -> None:
+        self.path = path
+        self._asked_for = models and pack_named(models).name
+        try:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            with suppress(FileExistsError):  # SQLite gives its side files the same mode.
+                os.close(os.open(path.resolve(), os.O_CREAT | os.O_EXCL, 0o600))
+            self._connection = sqlite3.connect(path, _PATIENCE_SECONDS, isolation_level=None)
+        except (OSError, sqlite3.Error) as error:
+            raise LibraryError(f"{path}: the library cannot be opened ({error})") from error
+        try:
+            self._prepare()
+        except BaseException:
+            self.close()
+            raise
+
+    def _prepare(self) -> None:
+        if self._is_blank():
+            self.path.chmod(0o600)
+            self.run("PRAGMA journal_mode = WAL")
+            with self.transaction():
+                if self._is_blank():  # Another process may have been quicker.
+                    schema = Path(__file__).with_name("schema.sql").read_text(encoding="utf-8")
+                    for statement in schema.split(";\n"):
+                        self.run(statement)
+                    self.run(f"PRAGMA application_id = {_APPLICATION_ID}")
+                    self.run(f"PRAGMA user_version = {FORMAT_VERSION}")
+        if self.value("PRAGMA application_id") != _APPLICATION_ID:
+            raise LibraryError(f"{self.path}: this is no mien library; choose another file")
+        if self.value("PRAGMA user_version") > FORMAT_VERSION:
+            raise LibraryError(f"{self.path}: a newer mien wrote this library; upgrade mien")
+        for pragma in ("foreign_keys = ON", "secure_delete = ON", "temp_store = MEMORY"):
+            self.run(f"PRAGMA {pragma}")
+        if self._asked_for and (used := self.setting("pack")) not in (None, self._asked_for):
+            raise LibraryError(
+                f"{self.path}: this library uses the {used} pack; leave out --models, or change "
+                f"it over with `mien models use {self._asked_for}`"
+            )
+
+    def _is_blank(self) -> bool:
+        return not self.value("SELECT count(*) FROM sqlite_schema")
+
+    def close(self) -> None:
+        self._connection.close()
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except sqlite3.Error as error:
+            code = getattr(error, "sqlite_errorname", "")
+            if code == "SQLITE_NOTADB":
+                cause = "this is no mien library; choose another file"
+            elif code.startswith("SQLITE_BUSY"):
+                cause = "another program is writing to the library; try again when it is done"
+            else:
+                cause = str(error)
+            raise LibraryError(f"{self.path}: {cause}") from error
+
+    def run(self, sql: str, *values: object) -> list[Any]:
+        """The rows of one statement."""
+        with self._explained():
+            return self._connection.execute(sql, values).fetchall()
+
+    def run_many(self, sql: str, rows: Iterable[Sequence[object]]) -> None:
+        """One statement, for each row of values."""
+        with self._explained():
+            self._connection.executemany(sql, rows)
+
+    def value(self, sql: str, *values: object) -> Any:
+        """The first value that a statement gives, or None."""
+        return next(iter(self.column(sql, *values)), None)
+
+    def column(self, sql: str, *values: object) -> list[Any]:
+        """The first value of each row."""
+        return [row[0] for row in self.run(sql, *values)]
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        """All or nothing. Inside another transaction, it is part of that one."""
+        if self._connection.in_transaction:
+            yield
+            return
+        self.run("BEGIN IMMEDIATE")
+        try:
+            yield
+            self.run("COMMIT")
+        except BaseException:
+            self._connection.rollback()
+            raise
+
+    def setting(self, key: str) -> Any:
+        return self.value("SELECT value FROM settings WHERE key = ?", key)
+
+    def set(self, key: str, value: object) -> None:
+        self.run("REPLACE INTO settings VALUES (?, ?)", key, value)
+
+    @property
+    def pack(self) -> Pack:
+        """The pack that the library uses or, while it is empty, would start on."""
+        return choose_pack(self.setting("pack") or self._asked_for)
+
+    def commit_to(self, pack: Pack) -> None:
+        """Binds the library to the pack of the descriptors that are about to be stored."""
+        used = self.setting("pack")
+        if used is None:
+            self.set("pack", pack.name)
+            self.set("fell_back", self.fell_back_to(pack))
+        elif used != pack.name:
+            raise LibraryError(f"{self.path}: its pack changed to {used} meanwhile; try again")
+
+    def fell_back_to(self, pack: Pack) -> bool:
+        """Whether this pack is in use only because the default's weights could not be had."""
+        stored = self.setting("fell_back")
+        return bool(not self._asked_for and pack.name != "standard" if stored is None else stored)
+
+    def require_one_pack(self) -> None:
+        """Descriptors of different models are never compared."""
+        if self.setting("switching"):
+            raise LibraryError(
+                f"{self.path}: it is part of the way to another pack; "
+                f"finish with `mien models use {self.pack.name}`"
+            )
+
+    @property
+    def cutoff(self) -> float:
+        """The distance below which faces match: the calibrated one, or else the pack's."""
+        pack = self.pack
+        return float(self.setting(f"cutoff {pack.name}") or pack.descriptor.cutoff)
+
+    @property
+    def threshold(self) -> float:
+        """The least score of a face: the calibrated one, or else the pack's."""
+        pack = self.pack
+        return float(self.setting(f"threshold {pack.name}") or pack.detector.threshold)
+
+    def descriptors(self, blobs: Iterable[bytes]) -> Floats:
+        """Stored descriptors as rows (N, D)."""
+        return from_blob(b"".join(blobs)).reshape(-1, self.pack.descriptor.length)

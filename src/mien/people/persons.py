@@ -1,0 +1,136 @@
+"""Looking people up, and the photos that they are in."""
+
+import os
+import unicodedata
+from collections import defaultdict
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from mien.errors import LibraryError
+from mien.face import Face
+from mien.people.database import Database
+from mien.people.matching import Profile, tightened
+from mien.people.reading import PhotoResult
+from mien.people.records import stored_photo
+from mien.people.settling import descriptors_by_person
+
+MAX_NAME_LENGTH = 1000  # characters
+
+
+@dataclass(frozen=True)
+class Person:
+    id: int
+    name: str | None
+    photos: int  # how many photos they are in; copies of a photo count once
+    profile: Profile
+
+    @property
+    def label(self) -> str:
+        """The name, or `Person 7` for someone who has none."""
+        return label_of(self.id, self.name)
+
+
+def label_of(person: int, name: str | None) -> str:
+    return name or f"Person {person}"
+
+
+def check_name(name: str) -> None:
+    """Raises unless this can be someone's name."""
+    if not name.strip():
+        raise LibraryError("a name cannot be empty")
+    if len(name) > MAX_NAME_LENGTH:
+        raise LibraryError(f"a name can have {MAX_NAME_LENGTH} characters at most")
+    if any(letter == "\0" or unicodedata.category(letter) == "Cs" for letter in name):
+        raise LibraryError(f"{name!a} is not valid text; type the name again, or rename its folder")
+
+
+def person_named(db: Database, name: str) -> int | None:
+    """Who has this name, whichever way its accents are encoded (macOS and keyboards differ)."""
+    check_name(name)
+    forms = unicodedata.normalize("NFC", name), unicodedata.normalize("NFD", name)
+    person: int | None = db.value("SELECT id FROM people WHERE name IN (?, ?, ?)", name, *forms)
+    return person
+
+
+def resolve(db: Database, person: int | str) -> int:
+    """The id of a person given by id, or by name in any letter case."""
+    if isinstance(person, str):
+        if (found := person_named(db, person)) is not None:
+            return found
+        named = db.run("SELECT id, name FROM people WHERE name IS NOT NULL")
+        alike = [id_ for id_, name in named if name.casefold() == person.casefold()]
+        if len(alike) == 1:
+            return int(alike[0])
+        raise LibraryError(f"nobody is called {person!r}; `mien people list` shows everyone")
+    if not exists(db, person):
+        raise LibraryError(f"there is no person {person}; `mien people list` shows everyone")
+    return int(person)
+
+
+def exists(db: Database, person: int) -> bool:
+    """Whether someone has this id. A merged or emptied group's id lingers only for undo."""
+    return 0 < person < 2**63 and bool(
+        db.value(
+            """SELECT 1 FROM people WHERE id = ?
+            AND (name IS NOT NULL OR EXISTS (SELECT 1 FROM faces WHERE person = people.id))""",
+            int(person),
+        )
+    )
+
+
+def list_people(db: Database, only: int | None = None) -> list[Person]:
+    """Everyone who has a name or is in a photo: named people first, then by number of photos."""
+    rows = db.run(
+        """SELECT people.id, name, count(DISTINCT files.photo) AS photos FROM people
+        LEFT JOIN faces ON person = people.id LEFT JOIN sightings ON face = faces.id
+        LEFT JOIN files USING (photo)
+        WHERE people.id BETWEEN coalesce(?1, 0) AND coalesce(?1, 1e18)
+        GROUP BY people.id HAVING name IS NOT NULL OR photos OR ?1
+        ORDER BY name IS NULL, photos DESC, people.id""",
+        only,
+    )
+    if not rows:
+        return []
+    profiles = descriptors_by_person(
+        db,
+        """SELECT home, descriptor FROM faces WHERE confirmed AND (?1 IS NULL OR home = ?1)
+        AND pack = (SELECT value FROM settings WHERE key = 'pack') ORDER BY home, id""",
+        only,
+    )
+    none = db.descriptors([])
+    return [
+        Person(id_, name, photos, Profile(profiles.get(id_, none))) for id_, name, photos in rows
+    ]
+
+
+def paths_by_photo(db: Database) -> dict[int, list[Path]]:
+    """Every known path of every photo, in order."""
+    paths = defaultdict(list)
+    for photo, path in db.run("SELECT photo, path FROM files ORDER BY path"):
+        paths[photo].append(Path(os.fsdecode(path)))
+    return paths
+
+
+def photos_with(db: Database, faces: list[int]) -> list[PhotoResult]:
+    """Each file that shows one of these faces, in their order, with those faces alone."""
+    wanted = set(faces)
+    sql = "SELECT photo, path FROM sightings JOIN files USING (photo) WHERE face = ? ORDER BY path"
+    results = []
+    for photo, path in dict.fromkeys(row for face in faces for row in db.run(sql, face)):
+        stored = stored_photo(db, photo)
+        shown = [face for face in stored.faces if face.id in wanted]
+        results.append(PhotoResult(os.fsdecode(path), stored.size, shown))
+    return results
+
+
+def faces_like(db: Database, face: Face) -> list[int]:
+    """A named face's other faces, or else those that match it, nearest first, and its group."""
+    own = db.column("SELECT id FROM faces WHERE person = ?", face.person)
+    if face.name:
+        return own
+    rows = db.run("SELECT id, descriptor FROM faces")
+    distances = 1 - db.descriptors(row[1] for row in rows) @ np.asarray(face.descriptor)
+    near = np.flatnonzero(distances < tightened(db.cutoff, len(rows)))
+    return [rows[index][0] for index in near[np.argsort(distances[near])]] + own

@@ -1,0 +1,159 @@
+"""Storing photos and their faces in the library, and reading them back."""
+
+import os
+from dataclasses import dataclass
+
+import numpy as np
+
+from mien.face import Face
+from mien.geometry import Size
+from mien.media.folders import Found
+from mien.models.catalogue import Pack
+from mien.people.database import Database, from_blob, to_blob
+from mien.people.reading import Analysis, Reading, Thumbnail
+from mien.people.versions import same_faces, same_places
+from mien.vision.quality import is_side_view, is_sure
+
+
+@dataclass(frozen=True)
+class StoredPhoto:
+    id: int
+    size: Size
+    pack: str
+    sightings: list[int]
+    faces: list[Face]  # one for each sighting; a forgotten one has a place but no id
+
+    @property
+    def remembered(self) -> list[Face]:
+        return [face for face in self.faces if face.id is not None]
+
+
+def stored_photo(db: Database, photo: int) -> StoredPhoto:
+    """A photo with all that is known of its faces."""
+    width, height, pack = db.run("SELECT width, height, pack FROM photos WHERE id = ?", photo)[0]
+    rows = db.run(
+        """SELECT sightings.id, geometry, score, descriptor, person, name, confirmed, face
+        FROM sightings LEFT JOIN faces ON faces.id = face LEFT JOIN people ON people.id = person
+        WHERE photo = ? ORDER BY sightings.id""",
+        photo,
+    )
+    faces = []
+    for _, blob, score, descriptor, person, name, confirmed, face in rows:
+        geometry, vector = from_blob(blob), descriptor and from_blob(descriptor)
+        box, keypoints = tuple(geometry[:4].tolist()), geometry[4:].reshape(5, 2)
+        faces.append(Face(box, score, keypoints, vector, person, name, bool(confirmed), face))
+    return StoredPhoto(photo, (width, height), pack, [row[0] for row in rows], faces)
+
+
+def photo_with(db: Database, digest: bytes | None) -> int | None:
+    """The photo with this content."""
+    photo: int | None = db.value("SELECT id FROM photos WHERE digest = ?", digest)
+    return photo
+
+
+def photo_at(db: Database, file: Found) -> int | None:
+    """The photo that was at this path when it was last scanned."""
+    photo: int | None = db.value("SELECT photo FROM files WHERE path = ?", os.fsencode(file.real))
+    return photo
+
+
+def remembered_digest(db: Database, file: Found) -> bytes | None:
+    """The digest of a file that has not changed since it was scanned."""
+    digest: bytes | None = db.value(
+        "SELECT digest FROM files JOIN photos ON id = photo WHERE path = ? AND stamp = ?",
+        os.fsencode(file.real),
+        file.stamp,
+    )
+    return digest
+
+
+def store(db: Database, reading: Reading, pack: Pack) -> int:
+    """Records a photo's faces, if they are new, and where its file is. It gives the photo's id."""
+    db.commit_to(pack)
+    photo = photo_with(db, reading.digest)
+    if photo is None:
+        assert reading.analysis is not None
+        photo = db.value(
+            "INSERT INTO photos VALUES (NULL, ?, ?, ?, '') RETURNING id",
+            reading.digest,
+            *reading.analysis.size,
+        )
+    if reading.analysis is not None and (stored := stored_photo(db, photo)).pack != pack.name:
+        _store_faces(db, stored, reading.analysis, pack)
+    if reading.file.real:
+        if (earlier := photo_at(db, reading.file)) not in (None, photo):
+            _inherit(db, stored_photo(db, photo), stored_photo(db, earlier))
+        path = os.fsencode(reading.file.real)
+        db.run("REPLACE INTO files VALUES (?, ?, ?)", path, photo, reading.file.stamp)
+    return photo
+
+
+def _store_faces(db: Database, photo: StoredPhoto, analysis: Analysis, pack: Pack) -> None:
+    """Adds a photo's faces. Those that another pack had found keep their id and their person."""
+    known = same_places(analysis.faces, photo.faces) if photo.faces else {}
+    for index, (face, thumbnail) in enumerate(
+        zip(analysis.faces, analysis.thumbnails, strict=True)
+    ):
+        if index not in known:
+            add_face(db, photo, face, thumbnail, pack)
+        elif (face_id := photo.faces[known[index]].id) is not None:
+            db.run("DELETE FROM sightings WHERE id = ?", photo.sightings[known[index]])
+            _write_face(db, photo, face, thumbnail, pack, face_id)
+    db.run("UPDATE photos SET pack = ? WHERE id = ?", pack.name, photo.id)
+
+
+def add_face(db: Database, photo: StoredPhoto, face: Face, thumbnail: Thumbnail, pack: Pack) -> int:
+    """Adds a face that belongs to nobody yet, and gives its id."""
+    return _write_face(db, photo, face, thumbnail, pack, None)
+
+
+def _write_face(
+    db: Database, photo: StoredPhoto, face: Face, thumbnail: Thumbnail, pack: Pack, id_: int | None
+) -> int:
+    face_id: int = db.value(
+        """INSERT INTO faces (id, scene, sure, side_view, pack, descriptor)
+        VALUES (?1, coalesce(
+            (SELECT scene FROM sightings JOIN faces ON faces.id = face WHERE photo = ?2), ?2
+        ), ?3, ?4, ?5, ?6)
+        ON CONFLICT (id) DO UPDATE SET sure = ?3, side_view = ?4, pack = ?5, descriptor = ?6
+        RETURNING id""",
+        id_,
+        photo.id,
+        is_sure(face, pack.detector),
+        is_side_view(face),
+        pack.name,
+        to_blob(face.descriptor),
+    )
+    geometry = to_blob(np.append(face.box, face.keypoints))
+    db.run(
+        "INSERT INTO sightings VALUES (NULL, ?, ?, ?, ?)", photo.id, face_id, face.score, geometry
+    )
+    keypoints = to_blob(thumbnail.keypoints)
+    db.run("REPLACE INTO thumbnails VALUES (?, ?, ?)", face_id, keypoints, thumbnail.jpeg)
+    db.set("unsettled", True)
+    return face_id
+
+
+def _inherit(db: Database, new: StoredPhoto, old: StoredPhoto) -> None:
+    """Makes an edited photo share its earlier version's faces, and so every correction to them."""
+    comparable = db.value(
+        "SELECT NOT count(*) FROM sightings JOIN faces ON faces.id = face "
+        "WHERE photo = ? AND pack != ?",
+        old.id,
+        new.pack,
+    )
+    old_faces = old.faces if comparable else [Face(f.box, f.score, f.keypoints) for f in old.faces]
+    for i, j in same_faces(new.faces, new.size, old_faces, old.size, db.cutoff).items():
+        fresh, earlier = new.faces[i], old.faces[j]
+        corrected = fresh.confirmed or db.value("SELECT 1 FROM rejections WHERE face = ?", fresh.id)
+        if fresh.id in (None, earlier.id) or corrected:
+            continue
+        db.run("UPDATE sightings SET face = ? WHERE face = ?", earlier.id, fresh.id)
+        db.run("DELETE FROM faces WHERE id = ?", fresh.id)
+        db.run(
+            """UPDATE faces SET scene = coalesce((SELECT scene FROM faces WHERE id = ?), scene)
+            WHERE id IN (SELECT face FROM sightings WHERE photo = ?)""",
+            earlier.id,
+            new.id,
+        )
+        db.set("unsettled", True)

@@ -1,0 +1,55 @@
+"""Describing a library again with another pack. It can be stopped and run again."""
+
+import io
+import os
+
+from PIL import Image
+
+from mien.media.folders import walk
+from mien.media.photo import Photo
+from mien.models.catalogue import Pack
+from mien.models.weights import prepare
+from mien.people.database import Database, from_blob, to_blob
+from mien.people.reading import Progress
+from mien.people.scan import scan
+from mien.people.settling import settle
+from mien.vision.pipeline import describer_for
+
+_FACES_A_SAVE = 100
+
+
+def switch(db: Database, pack: Pack, progress: Progress | None = None) -> None:
+    """Searches every photo within reach again, and describes the other faces from thumbnails."""
+    prepare(pack)
+    with db.transaction():
+        if db.setting("pack") not in (None, pack.name) and not db.setting("switching"):
+            settle(db)
+            # The new pack might not make the same guesses, and no name is to be lost.
+            db.run("UPDATE faces SET home = guess, guess = NULL WHERE guess IS NOT NULL")
+            db.set("switching", True)
+        db.set("pack", pack.name)
+        db.set("fell_back", False)
+    if not db.setting("switching"):
+        return
+
+    paths = db.column("SELECT path FROM files JOIN photos ON id = photo WHERE pack != ?", pack.name)
+    scan(db, list(walk(map(os.fsdecode, paths))), progress)
+    left = db.column("SELECT id FROM faces WHERE pack != ?", pack.name)
+    for start in range(0, len(left), _FACES_A_SAVE):
+        batch = [(_describe(db, face, pack), face) for face in left[start : start + _FACES_A_SAVE]]
+        with db.transaction():
+            db.run_many(
+                "UPDATE faces SET descriptor = ?, pack = ? WHERE id = ?",
+                [(descriptor, pack.name, face) for descriptor, face in batch],
+            )
+        if progress:
+            progress(len(paths) + start + len(batch), len(paths) + len(left))
+    with db.transaction():
+        db.set("switching", False)
+        settle(db, regroup=True)
+
+
+def _describe(db: Database, face: int, pack: Pack) -> bytes:
+    jpeg, keypoints = db.run("SELECT jpeg, keypoints FROM thumbnails WHERE face = ?", face)[0]
+    thumbnail = Photo(Image.open(io.BytesIO(jpeg), formats=["JPEG"]))
+    return to_blob(describer_for(pack)(thumbnail, [from_blob(keypoints).reshape(5, 2)]))

@@ -1,0 +1,62 @@
+"""Drawing faces and their labels on a photo."""
+
+from collections.abc import Sequence
+
+from PIL import Image, ImageDraw, ImageFont
+
+from mien.face import Face
+from mien.geometry import Box, overlaps, resizing
+from mien.media.photo import Photo
+from mien.vision import fonts
+
+_NAMED, _UNKNOWN, _POINTS = "#0f9d58", "#d9480f", "#00e5ff"
+_MAX_LABEL_LETTERS = 40
+
+
+def draw(photo: Photo, faces: Sequence[Face], labels: Sequence[str], points: bool) -> Image.Image:
+    """The photo with a box and a label for each face. A named face is green, an unknown orange."""
+    picture = Image.fromarray(photo.at_least(1))
+    faces = [face.moved(resizing(photo.size, picture.size)) for face in faces]
+    canvas, unit = ImageDraw.Draw(picture), max(min(picture.size) / 400, 1)
+    colours = [_NAMED if face.name or points else _UNKNOWN for face in faces]
+    for face, colour in zip(faces, colours, strict=True):
+        stroke = max(min(1.5 * unit, face.size / 20), 1)
+        canvas.rectangle(face.box, outline=colour, width=round(stroke))
+        for x, y in face.keypoints.tolist() if points else ():
+            canvas.circle((x, y), 1.2 * stroke, fill=_POINTS)
+    occupied = [face.box for face in faces]
+    for face, label, colour in zip(faces, labels, colours, strict=True):
+        height = round(min(max(face.size / 5, 8 * unit, 11), 22 * unit))
+        tag = _tag(label, height, colour)
+        occupied.append(_free_place(face.box, tag.size, picture.size, occupied))
+        picture.paste(tag, (round(occupied[-1][0]), round(occupied[-1][1])))
+    return picture
+
+
+def _tag(label: str, height: int, colour: str) -> Image.Image:
+    text = " ".join(label.split())
+    text = text if len(text) <= _MAX_LABEL_LETTERS else text[: _MAX_LABEL_LETTERS - 1] + "…"
+    pieces = [(piece, ImageFont.truetype(font, height)) for piece, font in fonts.runs(text)]
+    widths, x = [font.getlength(piece) for piece, font in pieces], 0.35 * height
+    tag = Image.new("RGB", (round(sum(widths) + 2 * x), round(1.55 * height)), colour)
+    for (piece, font), width in zip(pieces, widths, strict=True):
+        ImageDraw.Draw(tag).text((x, 1.12 * height), piece, "white", font, anchor="ls")
+        x += width
+    return tag
+
+
+def _free_place(
+    box: Box, tag: tuple[int, int], picture: tuple[int, int], occupied: list[Box]
+) -> Box:
+    """Under the face or else over it, inside the picture, wherever the tag hides least."""
+    x1, y1, x2, y2 = box
+    places = []
+    for top in (y2, y1 - tag[1], y2 + tag[1]):
+        for left in (x1, x2 - tag[0]):
+            x, y = (
+                max(min(at, edge - side), 0)
+                for at, edge, side in zip((left, top), picture, tag, strict=True)
+            )
+            places.append((x, y, x + tag[0], y + tag[1]))
+    hidden = overlaps(places, occupied, of_smaller=True).sum(axis=1).round(1)
+    return places[int(hidden.argmin())]
