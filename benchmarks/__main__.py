@@ -9,6 +9,10 @@ from mien.models.catalogue import STANDARD
 from mien.models.weights import fetch
 
 PARTS = ("accuracy", "speed", "commands", "calibration")
+CALIBRATION_RATES = {
+    "standard": (),
+    "offline": ("--false-match-rate", "1e-6", "--false-face-rate", "0.005"),
+}
 
 parser = argparse.ArgumentParser("run.py benchmark", description="Prints Markdown tables.")
 parser.add_argument("data", type=Path, help="the folder with lfw, cfp, wider and camera")
@@ -36,6 +40,7 @@ with tempfile.TemporaryDirectory() as scratch:
                 "--without-faces",
                 sets.without_faces(data, work),
             )
-            for pack in accuracy.PACKS:
-                run = mien("calibrate", *folders, "--models", pack, "--draw", work / f"{pack}.png")
+            for pack, rates in CALIBRATION_RATES.items():
+                chosen = "--models", pack, "--draw", work / f"{pack}.png", *rates
+                run = mien("calibrate", *folders, *chosen)
                 print(f"{pack}:\n{run.output}")

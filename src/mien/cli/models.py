@@ -105,7 +105,7 @@ def calibrate(
         typer.Option(
             min=0, max=0.5, metavar="RATE", help="Of those, how many may seem to have one."
         ),
-    ] = 0.02,
+    ] = 0.01,
     draw: Annotated[
         Path, typer.Option(metavar="OUT", help="Where to draw the distributions.")
     ] = Path("calibration.png"),

@@ -60,7 +60,7 @@ YUNET = DetectorModel(
             repository="opencv/face_detection_yunet",
         ),
     ),
-    threshold=0.7,
+    threshold=0.58,
     sure_score=0.85,
 )
 
@@ -82,7 +82,7 @@ SFACE = DescriptorModel(
         (41.5493, 92.3655),
         (70.7299, 92.2041),
     ),
-    cutoff=0.5,
+    cutoff=0.51,
 )
 
 MTCNN = DetectorModel(
@@ -96,7 +96,7 @@ MTCNN = DetectorModel(
             ("onet.lz4", "94f6ea2f4cf985275ee958cdd762d17b6009348a4fb9d8c6be39ba73ffd22ca3"),
         )
     ),
-    threshold=0.9,
+    threshold=0.87,
     sure_score=0.98,
 )
 
@@ -114,7 +114,7 @@ DLIB_RESNET = DescriptorModel(
     side=150,
     # The median place of MTCNN's points in dlib's own crops of 372 faces from 300-W's training set
     template=((46.6, 44.4), (100.6, 44.4), (73.6, 77.9), (49.8, 102.8), (97.2, 102.8)),
-    cutoff=0.046,
+    cutoff=0.04,
 )
 
 STANDARD = Pack("standard", YUNET, SFACE)

@@ -49,7 +49,7 @@ def calibrate(
     *,
     false_match_rate: float = 1e-5,
     without_faces: PathLike | None = None,
-    false_face_rate: float = 0.02,
+    false_face_rate: float = 0.01,
     models: str | None = None,
     progress: Progress | None = None,
 ) -> Calibration:

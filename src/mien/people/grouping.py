@@ -12,10 +12,11 @@ from mien.people.neighbours import distance_blocks, group_means, nearest_two
 from mien.people.whispers import scenes_by_label, spread_labels
 from mien.vision.descriptors import normalised
 
+_GROUPING_SHARE = 0.96  # of the cutoff: a false edge can merge many faces, a false match just one
 _ESTABLISHED = 3  # faces from which a group's mean is a better likeness than any one photo
 # Strangers seen from the side lie further from a frontal face than frontal strangers do, so the
 # same false-match rate allows them this much more distance to an established group.
-_SIDE_VIEW_REACH = 1.14
+_SIDE_VIEW_REACH = 1.16
 
 
 @dataclass(frozen=True)
@@ -38,7 +39,7 @@ def place(faces: Faces, barred: Iterable[tuple[int, int]], cutoff: float) -> Ind
     bars = defaultdict(set)
     for face, label in barred:
         bars[face].add(label)
-    tight = tightened(cutoff, int(faces.sure.sum()))
+    tight = tightened(_GROUPING_SHARE * cutoff, int(faces.sure.sum()))
     labels = _group_sure_faces(faces, bars, tight)
     _join_larger_groups(faces, labels, bars, tight, cutoff)
     return labels

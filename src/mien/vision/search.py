@@ -123,8 +123,16 @@ class Search:
                         yield hint.moved(to_photo @ shifting(x, y))
 
     def _verified(self, photo: Photo, hints: list[Face]) -> list[Face]:
-        faces = (self.inspect(photo, hint) for hint in _distinct(hints, nested_too=False))
-        return _distinct([face for face in faces if face and face.score >= self.threshold])
+        faces = []
+        for hint in _distinct(hints, nested_too=False):
+            face = self.inspect(photo, hint)
+            if face and face.score < self.sure_score:
+                # In doubt, the first pass is a second witness. It cannot make the face a sure one.
+                score = min((face.score + hint.score) / 2, math.nextafter(self.sure_score, 0))
+                face = replace(face, score=score)
+            if face and face.score >= self.threshold:
+                faces.append(face)
+        return _distinct(faces)
 
 
 def _first_scale(photo: Photo) -> float:
