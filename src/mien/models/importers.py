@@ -12,15 +12,31 @@ from mien.models.passes import fold_constants
 
 
 def import_yunet(path: Path) -> Graph:
-    """YuNet at any multiple of 32 px. It gives (anchors, 16): class, object, box, five points."""
+    """YuNet at any multiple of 32 px. It gives (1, anchors, 16): two logits, box and points."""
     graph = Graph.load(path, (1, 3, "height", "width"))
     fold_constants(graph)
     first_kernel = graph.nodes[0].inputs[1]
     graph.weights[first_kernel] = graph.weights[first_kernel][:, ::-1]  # It was trained on BGR.
-    parts = ("cls", "obj", "bbox", "kps")
-    levels = [graph.add("Concat", *(f"{p}_{n}" for p in parts), axis=2) for n in (8, 16, 32)]
+    levels = [_joined_heads(graph, stride) for stride in (8, 16, 32)]
     graph.outputs = [graph.add("Concat", *levels, axis=1)]
     return graph
+
+
+def _joined_heads(graph: Graph, stride: int) -> str:
+    """YuNet's four heads as one of 16 channels, which reads their shared input only once."""
+    makers = {node.output: node for node in graph.nodes}
+    heads = []
+    for part in ("cls", "obj", "bbox", "kps"):
+        node = makers[f"{part}_{stride}"]
+        while node.op != "Conv":
+            node = makers[node.inputs[0]]
+        heads.append((makers[node.inputs[0]], node))  # a pointwise, then a depthwise convolution
+    x = heads[0][0].inputs[0]
+    for convs, group in zip(zip(*heads, strict=True), (1, 16), strict=True):
+        kernel, bias = (np.concatenate([graph.weights[c.inputs[i]] for c in convs]) for i in (1, 2))
+        x = graph.add("Conv", x, kernel, bias, group=group, pads=convs[0].attributes["pads"])
+    x = graph.add("Transpose", x, perm=[0, 2, 3, 1])
+    return graph.add("Reshape", x, np.array([1, -1, 16], np.int64))
 
 
 def import_sface(path: Path) -> Graph:

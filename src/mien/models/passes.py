@@ -9,9 +9,19 @@ from mien.models.graph import Graph, Node
 
 def optimise(graph: Graph) -> None:
     """Runs every pass, in place."""
+    drop_unused(graph)
     fold_constants(graph)
     fold_batch_norms(graph)
     expand_prelus(graph)
+
+
+def drop_unused(graph: Graph) -> None:
+    """Removes the nodes that no output depends on."""
+    needed = set(graph.outputs)
+    for node in reversed(graph.nodes):
+        if node.output in needed:
+            needed.update(node.inputs)
+    graph.nodes = [node for node in graph.nodes if node.output in needed]
 
 
 def fold_constants(graph: Graph) -> None:

@@ -13,6 +13,7 @@ class Detector(Protocol):
     largest_face: float  # px beyond which a face is better found on a smaller copy
     smallest_face: float  # px below which faces start to be missed
     hint_score: float  # the least score that is worth a closer look
+    faint_score: float  # below it, that look makes do with the pixels at hand
     upright_score: float  # a score that faces do not reach when they are the wrong way up
 
     def detect(self, pixels: Pixels, threshold: float) -> list[Face]:

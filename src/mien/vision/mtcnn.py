@@ -22,6 +22,7 @@ class Mtcnn:
     largest_face = math.inf
     smallest_face = 24.0
     hint_score = 0.7
+    faint_score = 0.8
     upright_score = 0.9995
 
     def __init__(self, model: DetectorModel) -> None:

@@ -97,7 +97,7 @@ def _face_in(photo: Photo, box: Sequence[float] | Floats, pack: Pack) -> Face:
     xyxy = np.asarray(box, dtype=float)
     if xyxy.shape != (4,) or not np.isfinite(xyxy).all() or (xyxy[2:] - xyxy[:2] < 1).any():
         raise MienError(f"{box!r} is no box; give (x1, y1, x2, y2) with x1 < x2 and y1 < y2")
-    hint = Face(tuple(xyxy.tolist()), 0, xyxy[:2] + _USUAL_POINTS * (xyxy[2:] - xyxy[:2]))
+    hint = Face(tuple(xyxy.tolist()), 1, xyxy[:2] + _USUAL_POINTS * (xyxy[2:] - xyxy[:2]))
     search = search_for(pack)
     first = search.inspect(photo, hint)  # The box may be loose, so this only frames the face.
     return (first and search.inspect(photo, first)) or first or hint

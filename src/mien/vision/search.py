@@ -62,7 +62,9 @@ class Search:
     def _look(self, photo: Photo, hint: Face, roll: float, to_beat: float = 0) -> Face | None:
         """The mean of what a window and its mirror image show: their errors partly cancel."""
         to_window = framing(hint.centre, FACE_IN_WINDOW / hint.size, roll, (WINDOW, WINDOW))
-        window = photo.warp(to_window, (WINDOW, WINDOW))
+        # Foliage and gravel give many faint hints, which are not worth a finer decode.
+        detail = _first_scale(photo) if hint.score < self.detector.faint_score else math.inf
+        window = photo.warp(to_window, (WINDOW, WINDOW), detail)
         face = self.detector.inspect(window)
         if face is None or face.score < to_beat:
             return None

@@ -19,6 +19,7 @@ class YuNet:
     largest_face = 200.0  # px; it was trained up to 300, and its boxes worsen before that
     smallest_face = 20.0
     hint_score = 0.3
+    faint_score = 0.5
     upright_score = 0.91
 
     def __init__(self, model: DetectorModel) -> None:
@@ -49,7 +50,9 @@ class YuNet:
         below, right = (-side % _STRIDES[-1] for side in pixels.shape[:2])
         padded = cv2.copyMakeBorder(pixels, 0, below, 0, right, cv2.BORDER_CONSTANT)
         output = self._network(padded[None])[0][0]
-        squared_scores = output[:, 0] * output[:, 1]
+        # The score is the geometric mean of two sigmoids.
+        odds_against = np.exp(-np.maximum(output[:, :2].T, -30))
+        squared_scores = 1 / ((1 + odds_against[0]) * (1 + odds_against[1]))
         kept = np.flatnonzero(squared_scores >= threshold**2)
         output, anchors = output[kept], _anchors(*padded.shape[:2])[kept]
         origins, strides = anchors[:, :2], anchors[:, 2:]
