@@ -13,11 +13,13 @@ from mien.geometry import Pixels, Size
 from mien.media.kinds import HEADER_BYTES, HEIF, Kind, kind_of
 
 MAX_PIXELS = 260_000_000  # above the 200 MP of the largest phone cameras
-_LARGE_PIXELS = 40_000_000  # larger photos are decoded one at a time, to bound memory
+_LARGE_PIXELS = 16_000_000  # larger decodes run one at a time, to bound memory
 _large_decode = threading.Lock()
 
 if Image.MAX_IMAGE_PIXELS is not None:  # Pillow's own limit would refuse a 200 MP photo.
     Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS, MAX_PIXELS)
+# Smaller blocks stay with the thread that freed them, so each would keep a large photo's worth.
+Image.core.set_block_size(64 * 2**20)
 
 _TOO_LARGE = f"it has more than {MAX_PIXELS // 10**6} megapixels; save a smaller copy"
 _SKIPPED = {
@@ -46,6 +48,7 @@ class PhotoFile:
                 raise PhotoError(path, _SKIPPED[kind])
         with self._open() as image:
             self.scales_cheaply = image.format in ("JPEG", "MPO")
+            self._streams = self.scales_cheaply and not image.info.get("progressive")
             # Pillow turns a TIFF itself, and already gives its size as turned.
             self._orientation = 1 if image.format == "TIFF" else orientation_of(image)
             width, height = image.size
@@ -53,7 +56,7 @@ class PhotoFile:
 
     def decode(self, shrink: int) -> Pixels:
         """The upright pixels, each side divided by `shrink`, a power of two."""
-        large = self.size[0] * self.size[1] > _LARGE_PIXELS
+        large = self.size[0] * self.size[1] > _LARGE_PIXELS * (shrink**2 if self._streams else 1)
         with _large_decode if large else nullcontext(), self._open() as image:
             if image.format == "HEIF" and image.mode == "RGB":
                 return _heif_pixels(self.path, shrink)
@@ -139,7 +142,8 @@ def upright_pixels(image: Image.Image, orientation: int, shrink: int = 1) -> Pix
     if shrink > 1:
         image = image.reduce(shrink)
     if image.mode == "RGBA":
-        image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image)
+        image, front = Image.new("RGB", image.size, "white"), image
+        image.paste(front, mask=front)
     if orientation in _TURNS:
         image = image.transpose(_TURNS[orientation])
     return np.asarray(image if image.mode == "RGB" else image.convert("RGB"))
