@@ -42,6 +42,11 @@ class Photo:
         """The most detail on offer: 1, or less for a photo of more than 33 megapixels."""
         return 0.5**self._finest
 
+    @property
+    def decoded_scale(self) -> float:
+        """The most detail that needs no further decode."""
+        return 0.5 ** min(self._levels, default=self._finest)
+
     def at_least(self, scale: float) -> Pixels:
         """The smallest level with at least this scale, or else the finest."""
         level = max(math.floor(-math.log2(scale) + 1e-9), self._finest)

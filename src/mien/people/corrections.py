@@ -9,6 +9,7 @@ from mien.people.database import Database
 from mien.people.history import drop_empty_steps
 from mien.people.matching import SURE_SHARE, Profile
 from mien.people.persons import person_named
+from mien.people.records import erase_paths_if_forgotten
 from mien.people.settling import settle
 
 
@@ -114,12 +115,8 @@ def forget(db: Database, person: int) -> None:
             AND NOT EXISTS (SELECT 1 FROM faces WHERE home = people.id)""",
             [(each,) for each in former_selves],
         )
-        # A path often holds the name, and the content alone is enough to know the photo again.
-        db.run_many(
-            """DELETE FROM files WHERE photo = ?1
-            AND NOT EXISTS (SELECT 1 FROM sightings WHERE photo = ?1 AND face IS NOT NULL)""",
-            [(photo,) for photo in photos],
-        )
+        for photo in photos:
+            erase_paths_if_forgotten(db, photo)
         drop_empty_steps(db)
         db.set("unsettled", True)
         settle(db)

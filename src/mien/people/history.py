@@ -54,7 +54,7 @@ def undo(db: Database) -> str:
             "UPDATE people SET name = NULL FROM former_names WHERE step = ? AND person = id",
             """UPDATE people SET name = former.name FROM former_names AS former
             WHERE step = ? AND person = id""",
-            """UPDATE faces SET home = former.home, confirmed = former.confirmed
+            """UPDATE faces SET home = former.home, confirmed = former.confirmed, guess = NULL
             FROM former_homes AS former WHERE step = ? AND face = id""",
             """DELETE FROM rejections WHERE (face, person) IN
             (SELECT face, person FROM former_rejections WHERE step = ? AND NOT existed)""",

@@ -1,5 +1,6 @@
 """Storing photos and their faces in the library, and reading them back."""
 
+import hashlib
 import os
 from dataclasses import dataclass
 
@@ -53,8 +54,19 @@ def photo_with(db: Database, digest: bytes | None) -> int | None:
 
 def photo_at(db: Database, file: Found) -> int | None:
     """The photo that was at this path when it was last scanned."""
-    photo: int | None = db.value("SELECT photo FROM files WHERE path = ?", os.fsencode(file.real))
+    path = os.fsencode(file.real)
+    photo: int | None = db.value("SELECT photo FROM files WHERE path = ?", path) or db.value(
+        "SELECT photo FROM erased_paths WHERE digest = ?", hashlib.sha256(path).digest()
+    )
     return photo
+
+
+def erase_paths_if_forgotten(db: Database, photo: int) -> None:
+    """Keeps only digests of a photo's paths, if all its faces have been forgotten."""
+    if db.value("SELECT count(*) AND NOT count(face) FROM sightings WHERE photo = ?", photo):
+        paths = db.column("DELETE FROM files WHERE photo = ? RETURNING path", photo)
+        digests = [(hashlib.sha256(path).digest(), photo) for path in paths]
+        db.run_many("REPLACE INTO erased_paths VALUES (?, ?)", digests)
 
 
 def remembered_digest(db: Database, file: Found) -> bytes | None:
@@ -80,11 +92,12 @@ def store(db: Database, reading: Reading, pack: Pack) -> int:
         )
     if reading.analysis is not None and (stored := stored_photo(db, photo)).pack != pack.name:
         _store_faces(db, stored, reading.analysis, pack)
-    if reading.file.real:
+    if reading.file.real and remembered_digest(db, reading.file) != reading.digest:
         if (earlier := photo_at(db, reading.file)) not in (None, photo):
             _inherit(db, stored_photo(db, photo), stored_photo(db, earlier))
         path = os.fsencode(reading.file.real)
         db.run("REPLACE INTO files VALUES (?, ?, ?)", path, photo, reading.file.stamp)
+        erase_paths_if_forgotten(db, photo)
     return photo
 
 

@@ -18,6 +18,12 @@ CREATE TABLE files (
 ) STRICT, WITHOUT ROWID;
 CREATE INDEX files_by_photo ON files (photo);
 
+-- The SHA-256 of paths whose photo has only forgotten faces, since a path often holds a name.
+CREATE TABLE erased_paths (
+    digest BLOB PRIMARY KEY,
+    photo INTEGER NOT NULL REFERENCES photos ON DELETE CASCADE
+) STRICT, WITHOUT ROWID;
+
 CREATE TABLE people (id INTEGER PRIMARY KEY AUTOINCREMENT, name TEXT UNIQUE) STRICT;
 
 CREATE TABLE faces (
@@ -30,7 +36,8 @@ CREATE TABLE faces (
     guess INTEGER REFERENCES people ON DELETE SET NULL,  -- derived from the profiles
     person INTEGER AS (coalesce(guess, home)),
     pack TEXT NOT NULL,
-    descriptor BLOB NOT NULL  -- little-endian float32
+    descriptor BLOB NOT NULL,  -- little-endian float32
+    CHECK (NOT confirmed OR guess IS NULL)
 ) STRICT;
 CREATE INDEX faces_by_home ON faces (home);
 CREATE INDEX faces_by_guess ON faces (guess);

@@ -63,7 +63,7 @@ class Search:
         """The mean of what a window and its mirror image show: their errors partly cancel."""
         to_window = framing(hint.centre, FACE_IN_WINDOW / hint.size, roll, (WINDOW, WINDOW))
         # Foliage and gravel give many faint hints, which are not worth a finer decode.
-        detail = _first_scale(photo) if hint.score < self.detector.faint_score else math.inf
+        detail = photo.decoded_scale if hint.score < self.detector.faint_score else math.inf
         window = photo.warp(to_window, (WINDOW, WINDOW), detail)
         face = self.detector.inspect(window)
         if face is None or face.score < to_beat:
@@ -82,14 +82,15 @@ class Search:
         scale = _first_scale(photo)
         faces = self._verified(photo, self._hints(photo, scale, turns))
         # Where some faces are barely large enough to be seen, smaller ones may stand behind them.
+        # Each finer pass costs four times the last, so only the first is made on a mere suspicion.
         finest = min(photo.finest_scale, _FINEST_SIDE / min(photo.size))
-        while scale < 0.75 * finest and any(
-            face.size * scale < self.detector.smallest_face for face in faces
-        ):
-            scale = min(2 * scale, photo.finest_scale)
+        small = 1.5 * self.detector.smallest_face
+        while scale < 0.75 * finest and any(face.size * scale < small for face in faces):
+            scale, small = min(2 * scale, photo.finest_scale), self.detector.smallest_face
             hints = list(self._one_pass(photo, scale, turns))
-            shared = overlaps([h.box for h in hints], [f.box for f in faces], of_smaller=True)
-            fresh = np.flatnonzero(shared.max(axis=1) < _SAME_FACE_OVERLAP)
+            sure = [face.box for face in faces if face.score >= self.sure_score]
+            shared = overlaps([hint.box for hint in hints], sure, of_smaller=True)
+            fresh = np.flatnonzero(shared.max(axis=1, initial=0) < _SAME_FACE_OVERLAP)
             faces = _distinct(faces + self._verified(photo, [hints[i] for i in fresh]))
         return faces
 

@@ -1,0 +1,131 @@
+import random
+import sqlite3
+from contextlib import closing, suppress
+
+import pytest
+
+from mien.errors import LibraryError
+from tests.support import Crowd, add_photos, faces_of
+
+
+@pytest.fixture
+def groups(library):
+    """The face ids of three people, in groups 1 to 3, and a way to add a photo of the first."""
+    crowd = Crowd()
+    people = [crowd.person() for _ in range(3)]
+    ids = [add_photos(library, *crowd.looks(person, 5)) for person in people]
+    return *ids, lambda: add_photos(library, *crowd.looks(people[0], 1))[0]
+
+
+def state(library):
+    return {id_: (f.person, f.name, f.confirmed) for id_, f in faces_of(library).items()}
+
+
+def test_reassigning_one_face_moves_no_other(library, groups):
+    first, _, _, another_of_first = groups
+    library.rename(2, "Bea")
+    before = state(library)
+    library.assign(first[0], to="Bea")
+    assert state(library) == before | {first[0]: (2, "Bea", True)}
+    new = another_of_first()
+    assert state(library)[new][1] is None
+
+
+def test_a_rejection_outlives_new_photos_and_a_merge(library, groups):
+    first, _, _, another_of_first = groups
+    library.rename(1, "Ada")
+    library.reject(first[0])
+    another_of_first()
+    library.rename(2, "Ada King")
+    library.merge("Ada", into="Ada King")
+    assert [state(library)[face][1] for face in first] == [None] + ["Ada King"] * 4
+
+
+def test_a_merge_keeps_the_one_name_and_outlives_new_photos(library, groups):
+    first, second, _, another_of_first = groups
+    library.rename(1, "Ada")
+    library.merge("ada", into=2)
+    new = another_of_first()
+    assert {state(library)[face][:2] for face in [*first, *second, new]} == {(2, "Ada")}
+    assert [person.id for person in library.people()] == [2, 3]
+
+
+def test_the_user_may_put_one_person_in_a_photo_twice(library):
+    ids = add_photos(library, [Crowd().person()] * 2)
+    library.assign(*ids, to="Narcissus")
+    assert [name for _, name, _ in state(library).values()] == ["Narcissus"] * 2
+
+
+@pytest.mark.parametrize(
+    ("mistake", "message"),
+    [
+        (lambda library: library.rename(2, "Zoe\u0308"), "people merge 2 1"),
+        (lambda library: library.rename(2, "  "), "cannot be empty"),
+        (lambda library: library.rename(99, "Bea"), "no person 99"),
+        (lambda library: library.rename(10**30, "Bea"), "no person"),
+        (lambda library: library.merge(1, into="Zoë"), "two different people"),
+        (lambda library: library.assign(6, 999, to="Bea"), "no face 999"),
+        (lambda library: library.forget("Nobody"), "nobody is called"),
+    ],
+)
+def test_a_mistake_changes_nothing(library, groups, mistake, message):
+    library.rename(1, "Zoë")
+    before = state(library)
+    with pytest.raises(LibraryError, match=message):
+        mistake(library)
+    assert state(library) == before and len(library.people()) == 3
+    assert library.undo() == "rename"
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_any_corrections_are_undone_step_by_step(library, groups, seed):
+    chance, states = random.Random(seed), []
+    for _ in range(12):
+        before, steps = state(library), library._db.value("SELECT count(*) FROM steps")
+        face, name = chance.choice(list(before)), chance.choice(["Ada", "Bea", "'; DROP TABLE x"])
+        one, other = (chance.choice(library.people()).id for _ in range(2))
+        with suppress(LibraryError):
+            match chance.randrange(4):
+                case 0:
+                    library.rename(one, name)
+                case 1:
+                    library.merge(one, into=other)
+                case 2:
+                    library.assign(face, to=chance.choice([name, one]))
+                case 3:
+                    library.reject(face)
+        if library._db.value("SELECT count(*) FROM steps") > steps:
+            states.append(before)
+    for before in reversed(states):
+        library.undo()
+        assert state(library) == before
+    with pytest.raises(LibraryError, match="nothing to undo"):
+        library.undo()
+
+
+def test_forget_leaves_no_trace_in_the_file(library, album):
+    library.sort(album)
+    library.enroll("Former Name", album / "o1.jpg")
+    library.enroll("Grace Hopper", album / "h1.jpg")
+    library.assign(library.identify(album / "o2.jpg")[0].id, to="Second Self")
+    library.rename("Former Name", "Merged Away")
+    library.merge("Merged Away", into="Second Self")
+    theirs = [face for photo in library.find("Second Self") for face in photo.faces]
+    with closing(sqlite3.connect(library.path)) as raw:
+        sql = "SELECT jpeg FROM thumbnails WHERE face = ?"
+        thumbnails = [raw.execute(sql, [face.id]).fetchone()[0] for face in theirs]
+    traces = [b"Former Name", b"Merged Away", b"Second Self", b"o1.jpg"]
+    traces += [face.descriptor.tobytes()[:32] for face in theirs]
+    traces += [jpeg[1500:1532] for jpeg in thumbnails]
+
+    library.forget("Second Self")
+    content = b"".join(path.read_bytes() for path in library.path.parent.glob("library.db*"))
+    assert len(theirs) == 4 and not [trace for trace in traces if trace in content]
+    assert b"Grace Hopper" in content
+
+    with (album / "o2.jpg").open("ab") as retagged:
+        retagged.write(b"a new tag")
+    assert sum(len(photo.faces) for photo in library.sort(album).photos) == 4
+    assert [face.person for face in library.identify(album / "o1.jpg")] == [None]
+    assert library.undo() == "enroll"
+    assert [person.name for person in library.people()] == [None, None]
