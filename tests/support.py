@@ -91,7 +91,9 @@ def add_photos(library, *photos):
                 Face((200 * i, 0, 200 * i + 100, 100), 1.0, points, row)
                 for i, row in enumerate(rows)
             ]
-            analysis = Analysis((2000, 200), faces, [Thumbnail(b"", points)] * len(faces))
+            analysis = Analysis(
+                (2000, 200), faces, bytes(144), [Thumbnail(b"", points)] * len(faces)
+            )
             digest = hashlib.sha256(rows.tobytes()).digest()
             file = Found("", f"/photos/{digest.hex()}.jpg", "stamp")
             photo = records.store(db, Reading(file, digest=digest, analysis=analysis), OFFLINE)

@@ -28,6 +28,17 @@ def mtcnn(path):
         yield {"box": box, "score": score, "keypoints": keypoints}
 
 
+def mtcnn_networks(path):
+    import torch
+
+    peer = libraries.facenet_pytorch().MTCNN()
+    pixels = cv2.imread(path, cv2.IMREAD_COLOR_RGB)
+    for network, side in ((peer.pnet, 37), (peer.rnet, 24), (peer.onet, 48)):
+        crop = cv2.resize(pixels, (side, side), interpolation=cv2.INTER_AREA)
+        planes = torch.as_tensor(crop).permute(2, 0, 1)[None].float()
+        yield {"crop": crop, "outputs": network((planes - 127.5) / 128)}
+
+
 def dlib(path):
     import dlib
     import face_recognition_models as files
@@ -45,5 +56,5 @@ def dlib(path):
 
 
 if __name__ == "__main__":
-    model = {"opencv": opencv, "mtcnn": mtcnn, "dlib": dlib}[sys.argv[1]]
+    model = {f.__name__: f for f in (opencv, mtcnn, mtcnn_networks, dlib)}[sys.argv[1]]
     print(json.dumps(list(model(sys.argv[2])), default=lambda value: value.tolist()))

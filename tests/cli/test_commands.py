@@ -100,7 +100,7 @@ def test_enroll_asks_in_a_terminal_and_refuses_elsewhere(run, album):
 
 def test_ask_shows_the_picture_and_learns_from_each_answer(run, album):
     browser = Path("browser").resolve()
-    browser.write_text('#!/bin/sh\ncp "${1#file://}" shown.jpg\n')
+    browser.write_text('#!/bin/sh\ncp "${1#file://}" shown.jpg; echo noise\n')
     browser.chmod(0o755)
     photos = [album / name for name in ("o1.jpg", "o2.jpg", "c1.jpg", "h1.jpg")]
     typed = "Barack Obama\n\nbarack obama\n"
@@ -221,3 +221,14 @@ def test_help_loads_nothing_heavy_and_telemetry_is_off():
     bare = {name: value for name, value in os.environ.items() if "TELEMETRY" not in name}
     words = subprocess.check_output([sys.executable, "-c", script], text=True, env=bare).split()
     assert words[0] == "1" and not {"numpy", "cv2", "onnxruntime", "PIL", "rich"} & set(words)
+
+
+def test_an_empty_argument_is_not_the_current_folder(run, album):
+    assert "empty" in run("sort", "", status=2).stderr
+
+
+def test_drawn_pictures_are_not_taken_for_photos(run, album):
+    for out in ("drawn.jpg", "drawn.png"):
+        run("detect", album / "o1.jpg", "--draw", album / out, *OFFLINE)
+    assert len(run("sort", album, "--json", *OFFLINE).records) == 7
+    assert len(run("detect", album / "drawn.png", "--json").records[0]["faces"]) == 1

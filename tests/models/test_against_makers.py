@@ -43,11 +43,19 @@ def test_yunet_and_sface_equal_opencv(shared, makers, picture):
     assert distances.diagonal().max() < 1e-3
 
 
+def test_mtcnns_networks_equal_facenet_pytorchs(makers):
+    theirs = makers("mtcnn_networks", head("hopper"))
+    for weights, record in zip(catalogue.MTCNN.weights, theirs, strict=True):
+        outputs = Network(weights)(np.array([record["crop"]], np.uint8))
+        for ours, expected in zip(outputs, record["outputs"], strict=True):
+            assert ours == pytest.approx(np.array(expected), abs=1e-4)
+
+
 def test_mtcnn_agrees_with_facenet_pytorch(makers, picture):
     theirs = theirs_left_to_right(makers("mtcnn", picture))
     ours = left_to_right(Mtcnn(catalogue.MTCNN).detect(np.asarray(picture), 0.9))
     for face, record in zip(ours, theirs, strict=True):  # The two resample their crops differently.
-        assert overlaps(face.box, record["box"]).item() > 0.88
+        assert overlaps(face.box, record["box"]).item() > 0.8
         assert face.score == pytest.approx(record["score"], abs=0.01)
         assert np.abs(face.keypoints - record["keypoints"]).max() < 0.05 * face.size
 

@@ -129,3 +129,20 @@ def test_forget_leaves_no_trace_in_the_file(library, album):
     assert [face.person for face in library.identify(album / "o1.jpg")] == [None]
     assert library.undo() == "enroll"
     assert [person.name for person in library.people()] == [None, None]
+
+
+def test_forget_takes_the_unmatched_rest_of_a_group_and_the_names_history(library):
+    crowd = Crowd(spread=0.1)
+    ada = crowd.person()
+    example = crowd.near(ada, 0.3)
+    away = crowd.near(ada, 0.02) - 0.6 * example
+    ids = add_photos(library, *crowd.looks(ada, 5), away / (away @ away) ** 0.5)
+    (other,) = add_photos(library, crowd.person())
+    library.assign(other, to="Ada")
+    library.rename("Ada", "Bea")
+    library.assign(add_photos(library, example)[0], to="Ada")
+    library._db.run("DELETE FROM rejections")  # as if the example had been enrolled
+    library._db.set("unsettled", True)
+    assert library.person("Ada").photos == 6 and state(library)[ids[5]][1] is None
+    library.forget("Ada")
+    assert list(state(library)) == [other] and b"Ada" not in library.path.read_bytes()

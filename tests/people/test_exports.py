@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 
 from mien.errors import MienError
+from mien.media.folders import person_folders
 from tests.support import fingerprint, head, save
 
 OUT = Path("out")
@@ -110,3 +111,40 @@ def test_csv_keeps_names_as_text_and_replaces_no_photo(library, album):
     assert names == {"", '\'=HYPERLINK("x")', 'Zoë "Z", jr.\nsecond line'}
     with pytest.raises(MienError, match="exists"):
         library.export_csv(album / "o1.jpg")
+
+
+def test_a_copy_survives_when_another_photo_takes_its_sources_path(library, album):
+    library.export_folders(OUT, only=library.sort(album), copy=True)
+    only_copy = (album / "c1.jpg").read_bytes()
+    save(head("biden"), album / "c1.jpg")
+    for _ in range(2):
+        library.export_folders(OUT, copy=True)
+        library.sort(album)
+    assert (OUT / "Seen once/c1.jpg").read_bytes() == only_copy
+
+
+def test_an_edit_replaces_its_copy(export, library, album):
+    export()
+    save(head("collins", 1.05), album / "c1.jpg")
+    library.sort(album)
+    export()
+    assert listing()["Seen once"] == ["c1.jpg"]
+    assert (OUT / "Seen once/c1.jpg").read_bytes() == (album / "c1.jpg").read_bytes()
+
+
+def test_an_original_moved_over_its_link_is_the_users(library, album):
+    library.export_folders(OUT, only=library.sort(album))
+    moved = (album / "o1.jpg").replace(OUT / "Person 1/o1.jpg")
+    save(head("biden"), album / "o1.jpg")
+    library.rename(1, "Barack Obama")
+    library.export_folders(OUT, only=library.sort(album))
+    assert moved.is_file() and [photo.path for photo in library.sort(OUT).photos] == [str(moved)]
+
+
+def test_enrolling_from_an_export_does_not_make_it_a_source(export, library, album):
+    export()
+    assert [name for name, _ in person_folders(OUT)] == ["Person 1", "Person 2"]
+    library.enroll_all({"Barack Obama": "out/Person 1"})
+    export()
+    assert len(listing()["Barack Obama"]) == 4
+    assert all(photo.path.startswith(str(album)) for photo in library.find("Barack Obama"))

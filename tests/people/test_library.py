@@ -202,7 +202,7 @@ def test_use_resumes_and_keeps_every_name(shared, library, album, corrected, tmp
         library.identify(head("biden"))
     totals = []
     library.use("standard", progress=lambda done, total: totals.append(total))
-    assert totals[0] == 4 and library.models == "standard"
+    assert totals[0] == 3 and library.models == "standard"
     assert library.identify(head("biden", 0.8))[0].name == "Joe Biden"  # from its thumbnail
     hidden.rename(album / "o2.jpg")
     assert by_name(library.sort(album)) == corrected
@@ -214,3 +214,65 @@ def test_use_does_not_revive_the_forgotten(shared, library, album, corrected):
     library.forget("Grace Hopper")
     library.use("standard")
     assert by_name(library.sort(album))["h1.jpg"] == []
+
+
+def test_renumbering_files_mixes_no_faces(library, album):
+    before = {photo.path: photo.faces[0].id for photo in library.sort(album).photos}
+    for old, new in (("o1", "o0"), ("o2", "o1"), ("o3", "o2")):
+        (album / f"{old}.jpg").rename(album / f"{new}.jpg")
+    after = {photo.path: photo.faces[0].id for photo in library.sort(album).photos}
+    assert list(after.values()) == list(before.values())
+
+
+def test_a_forgotten_face_hides_nobody_in_another_photo(library, album, corrected):
+    library.forget("Grace Hopper")
+    save(head("collins", 0.8), album / "h1.jpg")
+    assert len(by_name(library.sort(album))["h1.jpg"]) == 1
+
+
+def test_a_library_inside_the_scanned_folder_keeps_its_locks(library, album, run, tmp_path):
+    library.sort(tmp_path)
+    run("people", "list")  # With no lock in its way, this would remove the log that is in use.
+    run("people", "rename", "1", "Barack Obama")
+    assert library.person(1).name == "Barack Obama"
+
+
+def test_prune_drops_a_deleted_folder(library, album):
+    save(head("obama-1", 0.9), album / "trip/o4.jpg")
+    library.sort(album)
+    shutil.rmtree(album / "trip")
+    library.sort(album)
+    assert library.person(1).photos == 5
+    library.sort(album, prune=True)
+    assert library.person(1).photos == 4
+
+
+@pytest.mark.parametrize("from_the_library", [True, False])
+def test_a_rejection_holds_when_its_group_is_named_by_enrolling(library, album, from_the_library):
+    library.sort(album)
+    library.reject(library.main_face(album / "o3.jpg"))
+    examples = [album / "o1.jpg", album / "o2.jpg"] if from_the_library else [head("obama-1", 0.9)]
+    for example in examples:
+        library.enroll("Barack Obama", example)
+    assert library.identify(album / "o3.jpg")[0].name is None
+
+
+def test_enrolling_names_the_rest_of_a_group_that_the_user_has_touched(library, album):
+    library.sort(album)
+    library.assign(library.main_face(album / "o1.jpg"), to="Barack Obama")
+    assert library.person("Barack Obama").photos == 1
+    library.enroll("Barack Obama", album / "o2.jpg")
+    assert library.person("Barack Obama").photos == 4
+    library.merge(3, into=2)
+    library.enroll("Grace Hopper", album / "h1.jpg")
+    assert library.person("Grace Hopper").photos == 4
+
+
+def test_a_guess_carried_over_by_use_goes_with_its_grounds(shared, library, album):
+    library.enroll("Barack Obama", album / "o1.jpg")
+    library.sort(album)
+    library.enroll("Barack Obama", album / "h1.jpg")
+    library.use("standard")
+    assert library.identify(album / "h2.jpg")[0].name == "Barack Obama"
+    library.undo()
+    assert library.identify(album / "h2.jpg")[0].name is None

@@ -44,9 +44,12 @@ def main() -> None:
     for chatty in ("PIL", "fontTools", "huggingface_hub"):
         logging.getLogger(chatty).addHandler(logging.NullHandler())
     if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(
-            errors="surrogateescape" if os.name == "posix" else "backslashreplace"
-        )
+        # A path that is not valid text goes out as its own bytes, so that a pipe can use it.
+        as_bytes = os.name == "posix" and sys.stdout.encoding == "utf-8"
+        sys.stdout.reconfigure(errors="surrogateescape" if as_bytes else "backslashreplace")
+    if "" in sys.argv[1:]:  # An unset shell variable must not stand for the current folder.
+        say("mien: an argument is empty")
+        sys.exit(2)
     try:
         app(prog_name="mien")
     except MienError as error:

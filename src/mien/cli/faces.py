@@ -2,7 +2,6 @@
 
 import sys
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -21,7 +20,6 @@ from mien.cli.output import (
     where,
 )
 from mien.errors import MienError
-from mien.media.kinds import Kind
 
 if TYPE_CHECKING:
     from collections.abc import Iterable
@@ -46,28 +44,18 @@ def detect(
         raise typer.BadParameter("this version marks 5 points only", param_hint="--keypoints")
     from mien.cli.opening import settings_for
     from mien.cli.pictures import Drawings
-    from mien.people.reading import PhotoResult, files_at, locate, read_files
+    from mien.people.reading import detect_all
 
     drawings, tally = draw and Drawings(draw, paths), Tally(as_json, people=False)
-    settings, files = settings_for(library, models), files_at(paths)
-    work = partial(locate, pack=settings.pack, threshold=settings.threshold)
+    settings = settings_for(library, models)
     with progress_bar("Detecting") as progress:
-        for done, reading in enumerate(read_files(files, work), 1):
-            if reading.kind is not Kind.PHOTO:
-                tally.skipped[reading.kind] += 1
-            elif reading.analysis is None:
-                tally.add(PhotoResult(reading.file.path, error=reading.error))
-            else:
-                photo = PhotoResult(
-                    reading.file.path, reading.analysis.size, reading.analysis.faces
-                )
-                tally.add(photo)
-                scores = [f"{face.score:.2f}" for face in photo.faces]
-                if not as_json:
-                    _show_faces(photo, scores)
-                if drawings:
-                    drawings.write(photo.path, photo, scores, points=True)
-            progress(done, len(files))
+        for photo in detect_all(paths, settings.pack, settings.threshold, tally.skipped, progress):
+            tally.add(photo)
+            scores = [f"{face.score:.2f}" for face in photo.faces]
+            if not (as_json or photo.error):
+                _show_faces(photo, scores)
+            if drawings and not photo.error:
+                drawings.write(photo.path, photo, scores, points=True)
     tally.report()
     tally.finish()
 
@@ -175,6 +163,7 @@ def enroll(
     from mien.cli.opening import scanning_library
     from mien.cli.pictures import ask_which
     from mien.media.folders import person_folders
+    from mien.media.names import folded
 
     if from_folders:
         people = {name: [str(path)] for name, path in person_folders(from_folders)}
@@ -183,6 +172,13 @@ def enroll(
     with scanning_library(library, models) as opened, progress_bar("Enrolling") as progress:
         chooser = ask_which if sys.stdin.isatty() and not as_json else None
         results = opened.enroll_all(people, ask=chooser, progress=progress)
+        spellings = [
+            p.name
+            for p in opened.people()
+            if name and p.name and folded(p.name.strip()) == folded(name.strip())
+        ]
+    if len(spellings) > 1:
+        say(f"{' and '.join(map(repr, spellings))} are kept apart; `mien people merge` joins them.")
     if not results:
         raise MienError(f"{from_folders or ', '.join(paths or [])}: there is no photo there")
     for result in results:

@@ -138,6 +138,8 @@ def calibrate(
         say(f"{photo.path}: {photo.error}")
     if result.left_out:
         say(f"Left out {count(result.left_out, 'photo')} with no clear main face.")
+    if stray := int((result.false_scores >= pack.detector.sure_score).sum()):
+        say(f"{without_faces} seems to have a clear face in {count(stray, 'photo')}.")
     if as_json:
         keys = [
             "models",
@@ -164,7 +166,7 @@ def calibrate(
             )
     save_picture(calibration_plot.plot(result), draw)
     if save:
-        with Library(library) as opened:
+        with Library(library, models=models) as opened:
             opened.apply(result)
     say(f"Drew {draw}. " + ("The library now uses this." if save else "--save stores the result."))
     if result.unreadable:

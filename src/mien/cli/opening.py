@@ -18,7 +18,7 @@ class Settings:
 
 
 def has_library(path: Path | None) -> bool:
-    return (path or default_path()).expanduser().exists()
+    return (path or default_path()).exists()
 
 
 def existing_library(path: Path | None, models: str | None) -> Library:

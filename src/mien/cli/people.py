@@ -119,7 +119,7 @@ def assign(
     models: Models = None,
     as_json: Json = False,
 ) -> None:
-    """Say who faces are. The rest of their group stays as it is.
+    """Say who faces are. The rest of their group stays as it is; rename names a group.
 
     Example: mien people assign 118 240 "Ada Lovelace"
     """

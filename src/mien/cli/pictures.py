@@ -1,7 +1,8 @@
 """Labelled pictures for `--draw`, and for questions about who is who."""
 
+import subprocess
+import sys
 import tempfile
-import webbrowser
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -18,6 +19,8 @@ from mien.media.writing import check_picture_path, save_picture
 from mien.people.library import Library
 from mien.people.reading import PhotoResult
 from mien.vision.drawing import draw
+
+_CROWD = 8  # faces
 
 
 class Drawings:
@@ -36,6 +39,10 @@ class Drawings:
     ) -> None:
         name = self._names.claim(Path(result.path).stem, "jpg")
         path = self._out if self._is_file else self._out / name
+        # In a crowd, labels that say little would hide the faces.
+        pairs = zip(result.faces, labels, strict=True)
+        least = min(result.size or (0, 0)) / 30 if len(result.faces) > _CROWD else 0
+        labels = [label if face.name or face.size > least else "" for face, label in pairs]
         save_picture(draw(as_photo(image), result.faces, labels, points), path)
 
 
@@ -45,7 +52,13 @@ def opened(image: ImageLike, faces: Sequence[Face], labels: Sequence[str]) -> It
     with tempfile.TemporaryDirectory(prefix="mien-") as folder:
         path = Path(folder, "faces.jpg")
         save_picture(draw(as_photo(image), faces, labels, points=False), path)
-        say(f"Opened {path}" if webbrowser.open(path.as_uri()) else f"Look at {path}")
+        # In a process of its own, so that the browser neither reads the answers nor joins the JSON.
+        script = "import sys, webbrowser; sys.exit(not webbrowser.open(sys.argv[1]))"
+        opener = [sys.executable, "-I", "-c", script, path.as_uri()]
+        failed = subprocess.call(
+            opener, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+        )
+        say(f"Look at {path}" if failed else f"Opened {path}")
         yield
 
 
@@ -66,8 +79,8 @@ def ask_who(library: Library, image: ImageLike, result: PhotoResult) -> bool:
     ]
     if not unknown:
         return False
-    numbers = {face: f"Unknown {number}" for number, face in enumerate(unknown, 1)}
-    labels = [face.name or numbers.get(face, "?") for face in result.faces]
+    numbers = {face: f"#{number}" for number, face in enumerate(unknown, 1)}
+    labels = [face.name or numbers.get(face, "") for face in result.faces]
     answered = False
     with opened(image, result.faces, labels):
         for face, label in numbers.items():

@@ -10,7 +10,7 @@ import typer
 
 from mien.cli.options import Copy, Json, LibraryFile, Models, Paths
 from mien.cli.output import Tally, command, count, photo_record, progress_bar, say, show, show_json
-from mien.errors import LibraryError, MienError
+from mien.errors import LibraryError
 
 if TYPE_CHECKING:
     from mien.people.library import Library, Sorted
@@ -22,6 +22,9 @@ def sort(
         Path | None, typer.Option(metavar="FOLDER", help="Make a folder here for each person.")
     ] = None,
     copy: Copy = False,
+    prune: Annotated[
+        bool, typer.Option("--prune", help="Take missing folders for deleted, not unplugged.")
+    ] = False,
     library: LibraryFile = None,
     models: Models = None,
     as_json: Json = False,
@@ -32,15 +35,16 @@ def sort(
     """
     if copy and out is None:
         raise typer.BadParameter("it needs --out FOLDER", param_hint="--copy")
-    if out and out.exists() and not out.is_dir():
-        raise MienError(f"{out}: this is a file; choose a folder")
     started = time.monotonic()
     from mien.cli.opening import scanning_library
+    from mien.people.folders import check_folder
 
+    if out:
+        check_folder(out)
     tally = Tally(as_json)
     with scanning_library(library, models) as opened:
         with progress_bar("Scanning") as progress:
-            result = opened.sort(*paths, progress=progress)
+            result = opened.sort(*paths, prune=prune, progress=progress)
         tally.skipped = result.skipped
         for photo in result.photos:
             tally.add(photo)
@@ -57,12 +61,16 @@ def sort(
             )
         if out and tally.photos:
             _export_folders(opened, out, copy, result)
-    unnamed = [person for (person, name), _ in sightings.most_common() if name is None]
+    unnamed = [
+        person for (person, name), times in sightings.most_common() if not name and times > 1
+    ]
     if unnamed:
         say(f"Next: see who is who with `{command('people list', library)}`,")
         say(f"      and name them with `{command(f'people rename {unnamed[0]} NAME', library)}`.")
     elif sightings:
-        say(f"Next: list someone's photos with `{command('find NAME', library)}`.")
+        say(f"Next: list someone's photos with `{command('find PHOTO', library)}`.")
+    elif not result.photos:
+        say("There are no photos there. Hidden files and mien's own exports are passed over.")
     tally.finish()
 
 
@@ -134,5 +142,8 @@ def _export_folders(
         made = library.export_folders(out, only=only, copy=copy, progress=progress)
     say(f"{out} has {count(made.folders, 'folder')} with {count(made.files, 'entry', 'entries')}.")
     if made.out_of_reach:
-        say(f"{count(made.out_of_reach, 'photo')} could not be reached; is a drive unplugged?")
+        say(
+            f"{count(made.out_of_reach, 'photo')} could not be reached. If no drive is unplugged, "
+            "`mien sort --prune` drops them."
+        )
     return vars(made)

@@ -11,7 +11,10 @@ _WARM_UP_FRAMES = 15  # a webcam's first half second is dark while it finds its 
 def take_picture(camera: str = "0") -> Pixels:
     """A frame from the camera with this number, or from a device or video file by its path."""
     cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
-    capture = cv2.VideoCapture(int(camera)) if camera.isdecimal() else cv2.VideoCapture(camera)
+    if camera.isdecimal() and len(camera) < 4:
+        capture = cv2.VideoCapture(int(camera))
+    else:  # OpenCV crashes on text that is not valid Unicode.
+        capture = cv2.VideoCapture(camera.encode(errors="replace").decode())
     try:
         frames = [frame for read, frame in (capture.read() for _ in range(_WARM_UP_FRAMES)) if read]
     finally:

@@ -19,7 +19,7 @@ _large_decode = threading.Lock()
 if Image.MAX_IMAGE_PIXELS is not None:  # Pillow's own limit would refuse a 200 MP photo.
     Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS, MAX_PIXELS)
 # Smaller blocks stay with the thread that freed them, so each would keep a large photo's worth.
-Image.core.set_block_size(64 * 2**20)
+Image.core.set_block_size(64 * 2**20)  # type: ignore[attr-defined]
 
 _TOO_LARGE = f"it has more than {MAX_PIXELS // 10**6} megapixels; save a smaller copy"
 _SKIPPED = {
@@ -44,7 +44,7 @@ class PhotoFile:
     def __init__(self, path: Path) -> None:
         self.path = path
         with explained(path):
-            if (kind := kind_of(path)) is not Kind.PHOTO:
+            if (kind := kind_of(path)) in _SKIPPED:
                 raise PhotoError(path, _SKIPPED[kind])
         with self._open() as image:
             self.scales_cheaply = image.format in ("JPEG", "MPO")

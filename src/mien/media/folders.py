@@ -1,19 +1,20 @@
 """Walking the user's folders for files that may be photos."""
 
-import json
+# ruff: noqa: PTH116, PTH118, PTH120 (pathlib would double the time of a rescan)
+
 import os
 import stat
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 from mien.errors import MienError
+from mien.media.manifest import SEEN_ONCE, read_manifest
 
 PathLike: TypeAlias = str | os.PathLike[str]
 
-MANIFEST = ".mien-export.json"  # lists the folders that an export made beside it
 _SYSTEM_FOLDERS = {"@eaDir", "#recycle", "$RECYCLE.BIN", "System Volume Information", "lost+found"}
 
 
@@ -24,6 +25,8 @@ class Found:
     path: str  # as the user would write it
     real: str = ""  # absolute, with no link in it
     stamp: str = ""  # changes whenever the content may have
+    named: bool = False  # given by name, rather than met in a folder
+    exported: bool = False  # a link or copy that an export made and may remove
     error: str | None = None
 
 
@@ -32,65 +35,61 @@ def stamp_of(status: os.stat_result) -> str:
     return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
 
 
-def read_manifest(folder: Path) -> dict[str, Any]:
-    """What an earlier export noted in this folder, or nothing."""
-    path = folder / MANIFEST
-    try:
-        manifest: dict[str, Any] = json.loads(path.read_bytes())
-        if all(isinstance(files, dict) for files in manifest["folders"].values()):
-            return manifest
-    except (FileNotFoundError, NotADirectoryError):
-        return {"folders": {}}
-    except (ValueError, KeyError, TypeError, AttributeError):
-        pass
-    raise MienError(f"{path}: this record of an export is damaged; delete the exported folder")
+def walk(paths: Iterable[PathLike]) -> Iterator[Found]:
+    """Every file at or under the paths, in name order, but for hidden ones.
 
-
-def walk(paths: Iterable[PathLike], *, named_exports: bool = True) -> Iterator[Found]:
-    """Every file at or under the paths, in name order, but for hidden ones and mien's exports.
-
-    Without `named_exports`, an export's files are left out even when they are given by name.
+    What an export made is left out too, unless the file or its person's folder is named.
     """
     visited: set[str] = set()
-    exported_in = cache(lambda folder: read_manifest(Path(folder))["folders"])
+    manifest_in = cache(lambda folder: read_manifest(Path(folder)))
 
-    def is_export(folder: str) -> bool:
-        parent, name = os.path.split(folder)
-        return name in exported_in(parent)
+    def is_exported(file: str) -> bool:
+        folder, name = os.path.split(file)
+        out, person = os.path.split(folder)
+        entry = manifest_in(out).get(person, {}).get(name)
+        return entry is not None and entry.is_at(Path(file))
 
-    def visit(path: str, real: str, named: bool) -> Iterator[Found]:
+    def visit(path: str, place: str, real: str, depth: int) -> Iterator[Found]:
+        """`place` is the path with the links in its folders resolved, and `real` its own too."""
         try:
-            status = os.stat(real)  # noqa: PTH116 (pathlib would double the time of a rescan)
-            if not named and getattr(status, "st_file_attributes", 0) & stat.FILE_ATTRIBUTE_HIDDEN:
+            status = os.stat(real)
+            if depth and getattr(status, "st_file_attributes", 0) & stat.FILE_ATTRIBUTE_HIDDEN:
                 return
             if stat.S_ISREG(status.st_mode):
-                yield Found(path, real, stamp_of(status))
-            elif stat.S_ISDIR(status.st_mode) and real not in visited:
-                visited.add(real)
-                if (named and named_exports) or not is_export(real):
-                    yield from visit_folder(path, real)
+                exported = is_exported(place) or (real != place and is_exported(real))
+                if depth <= 1 or not exported:
+                    yield Found(path, real, stamp_of(status), depth == 0, exported)
+            elif stat.S_ISDIR(status.st_mode):
+                if real not in visited:
+                    visited.add(real)
+                    yield from visit_folder(path, real, depth + 1)
+            elif depth == 0:
+                yield Found(path, error="this is not an ordinary file")
+        except MienError as error:
+            yield Found(path, error=str(error))
         except OSError as error:
-            if named or not isinstance(error, FileNotFoundError):  # A dead link is no photo.
+            if depth == 0 or not isinstance(error, FileNotFoundError):  # A dead link is no photo.
                 yield Found(path, error=(error.strerror or str(error)).lower())
 
-    def visit_folder(path: str, real: str) -> Iterator[Found]:
+    def visit_folder(path: str, real: str, depth: int) -> Iterator[Found]:
         for entry in sorted(os.scandir(real), key=lambda entry: entry.name):
             if _is_shown(entry.name):
                 target = os.path.realpath(entry.path) if entry.is_symlink() else entry.path
-                yield from visit(os.path.join(path, entry.name), target, False)  # noqa: PTH118
+                yield from visit(os.path.join(path, entry.name), entry.path, target, depth)
 
     for path in dict.fromkeys(os.fspath(path) for path in paths):
-        if named_exports or not is_export(os.path.realpath(Path(path).parent)):
-            yield from visit(path, os.path.realpath(path), True)
+        place = os.path.join(os.path.realpath(os.path.dirname(path)), Path(path).name)
+        yield from visit(path, place, path and os.path.realpath(path), 0)
 
 
 def person_folders(folder: PathLike) -> list[tuple[str, Path]]:
     """The name and path of each subfolder, where a folder has one for each person."""
-    if not Path(folder).is_dir():
+    root = Path(folder)
+    if not root.is_dir():
         raise MienError(f"{folder}: there is no such folder")
-    found = [
-        (p.name, p) for p in sorted(Path(folder).iterdir()) if p.is_dir() and _is_shown(p.name)
-    ]
+    shared = [name for name in read_manifest(root) if name.startswith(SEEN_ONCE)]
+    subfolders = (path for path in sorted(root.iterdir()) if path.is_dir())
+    found = [(p.name, p) for p in subfolders if _is_shown(p.name) and p.name not in shared]
     if not found:
         raise MienError(f"{folder}: it has no subfolders; put each person's photos in their own")
     return found

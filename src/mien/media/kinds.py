@@ -5,12 +5,14 @@ from enum import StrEnum
 from pathlib import Path
 
 HEADER_BYTES = 64
+SIGNATURE = "Drawn by mien"  # a comment in the header of each picture that mien writes
 
 
 class Kind(StrEnum):
     PHOTO = "photo"
     RAW = "camera RAW file"
     VIDEO = "video"
+    DRAWING = "picture drawn by mien"
     OTHER = "other"
 
 
@@ -59,7 +61,7 @@ def kind_of(path: Path) -> Kind:
         header = file.read(HEADER_BYTES)
     suffix = path.suffix.lower()
     if _PHOTO.match(header):
-        return Kind.PHOTO
+        return Kind.DRAWING if SIGNATURE.encode() in header else Kind.PHOTO
     if _RAW.match(header) or suffix in _RAW_SUFFIXES:
         return Kind.RAW
     if _TIFF.match(header):

@@ -9,8 +9,8 @@ from pathlib import Path
 from PIL import Image, PngImagePlugin
 
 from mien.errors import MienError
+from mien.media.kinds import SIGNATURE, Kind, kind_of
 
-_SIGNATURE = "Drawn by mien"
 PICTURE_FORMATS = {".jpg": "JPEG", ".jpeg": "JPEG", ".png": "PNG"}
 
 
@@ -30,21 +30,18 @@ def check_picture_path(path: Path) -> None:
     """Raises unless `save_picture` may write here."""
     if path.suffix.lower() not in PICTURE_FORMATS:
         raise MienError(f"{path}: pictures are written as .jpg or .png; choose such a name")
-    if path.exists():
-        with path.open("rb") as file:
-            ours = _SIGNATURE.encode() in file.read(128)
-        if not ours:
-            raise MienError(f"{path}: it exists and mien did not draw it; choose another name")
+    if path.exists() and kind_of(path) is not Kind.DRAWING:
+        raise MienError(f"{path}: it exists and mien did not draw it; choose another name")
 
 
 def save_picture(picture: Image.Image, path: Path) -> None:
     """Writes a JPEG or PNG. It replaces an earlier picture of mien's, but no other file."""
     check_picture_path(path)
     text, encoded = PngImagePlugin.PngInfo(), io.BytesIO()
-    text.add_text("Comment", _SIGNATURE)
+    text.add_text("Comment", SIGNATURE)
     format_name = PICTURE_FORMATS[path.suffix.lower()]
     picture.save(
-        encoded, format_name, quality=92, comment=_SIGNATURE, pnginfo=text, compress_level=3
+        encoded, format_name, quality=92, comment=SIGNATURE, pnginfo=text, compress_level=3
     )
     with atomically(path) as draft:
         draft.write_bytes(encoded.getvalue())

@@ -28,7 +28,7 @@ class Calibration:
     models: str
     false_match_rate: float
     cutoff: float
-    extrapolated: bool  # too few pairs for the rate, so the cutoff comes from a fitted bell curve
+    extrapolated: bool  # too few pairs for the rate: a fitted curve may only tighten the default
     same: Indices  # how many pairs of one person fall in each bin of distance
     different: Indices
     face_scores: Floats
@@ -99,13 +99,17 @@ def calibrate(
         if not false_scores:
             raise MienError(f"{without_faces}: no photo could be read there")
         quantile = np.quantile(false_scores, 1 - false_face_rate, method="higher")
-        threshold = math.floor(quantile * 1000 + 1) / 1000
+        # Stray faces among those photos must not hide clear ones, nor a few photos lower the bar.
+        threshold = min(math.floor(quantile * 1000 + 1) / 1000, pack.detector.sure_score)
+        if len(false_scores) * false_face_rate < 1:
+            threshold = max(threshold, pack.detector.threshold)
 
     extrapolated = bool(different.sum() * false_match_rate < _LEAST_EVENTS)
+    cutoff = _cutoff(different, false_match_rate, extrapolated)
     return Calibration(
         pack.name,
         false_match_rate,
-        _cutoff(different, false_match_rate, extrapolated),
+        min(cutoff, pack.descriptor.cutoff) if extrapolated else cutoff,
         extrapolated,
         same,
         different,

@@ -1,4 +1,4 @@
-"""What the user says about people. All but `forget` run inside `history.undoable`."""
+"""What the user says about people. Each function runs inside `history.undoable`."""
 
 from collections.abc import Sequence
 
@@ -6,11 +6,8 @@ import numpy as np
 
 from mien.errors import LibraryError
 from mien.people.database import Database
-from mien.people.history import drop_empty_steps
 from mien.people.matching import SURE_SHARE, Profile
 from mien.people.persons import person_named
-from mien.people.records import erase_paths_if_forgotten
-from mien.people.settling import settle
 
 
 def person_called(db: Database, name: str) -> int:
@@ -44,13 +41,9 @@ def merge(db: Database, people: Sequence[int], into: int) -> None:
         if name is None:
             _vouch_for(db, person)
     for person in everyone[1:]:
-        db.run("UPDATE faces SET home = NULL WHERE home = ?1 AND guess != ?1", person)
+        _release_guessed_away(db, person)
         db.run("UPDATE faces SET home = ?, guess = NULL WHERE person = ?", into, person)
-        db.run(
-            "INSERT OR IGNORE INTO rejections SELECT face, ? FROM rejections WHERE person = ?",
-            into,
-            person,
-        )
+        _pass_on_rejections(db, person, into)
         _set_name(db, person, None)
     db.run(
         """DELETE FROM rejections
@@ -62,18 +55,36 @@ def merge(db: Database, people: Sequence[int], into: int) -> None:
 
 def assign(db: Database, faces: Sequence[int], person: int) -> None:
     """Moves faces to a person, and keeps the rest of an unnamed group from following them."""
+    if not faces:
+        raise LibraryError("give at least one face")
     for former in dict.fromkeys(_person_of(db, face) for face in faces):
         if former not in (None, person) and _name_of(db, former) is None:
             db.run(
-                "INSERT OR IGNORE INTO rejections SELECT id, ? FROM faces WHERE person = ?",
+                "INSERT OR IGNORE INTO rejections SELECT id, ?, true FROM faces WHERE person = ?",
                 person,
                 former,
             )
     for face in faces:
-        confirm(db, face, person)
+        _confirm(db, face, person)
 
 
-def confirm(db: Database, face: int, person: int) -> None:
+def enroll(db: Database, face: int, person: int) -> None:
+    """Says who a face is, as an example of them. Unlike `assign`, this lets its group follow."""
+    group, confirmed = db.run("SELECT home, confirmed FROM faces WHERE id = ?", face)[0]
+    if group is not None and _name_of(db, group) is None:
+        if confirmed:  # The user made this group, so the name is for all of it.
+            merge(db, [group], person)
+        _pass_on_rejections(db, group, person)
+        db.run(
+            """DELETE FROM rejections WHERE implied AND person = ?
+            AND face IN (SELECT id FROM faces WHERE home = ?)""",
+            person,
+            group,
+        )
+    _confirm(db, face, person)
+
+
+def _confirm(db: Database, face: int, person: int) -> None:
     """Records that a face is this person. Any other guess at them in its photo gives way."""
     db.run(
         """UPDATE faces SET home = NULL WHERE home = ?2 AND NOT confirmed
@@ -90,7 +101,7 @@ def reject(db: Database, faces: Sequence[int]) -> None:
     for face, person in [(face, _person_of(db, face)) for face in faces]:
         if person is None:
             raise LibraryError(f"face {face} belongs to nobody, so there is nothing to reject")
-        db.run("INSERT OR IGNORE INTO rejections VALUES (?, ?)", face, person)
+        db.run("INSERT OR IGNORE INTO rejections VALUES (?, ?, false)", face, person)
         db.run(
             "UPDATE faces SET home = nullif(home, ?), confirmed = false, guess = NULL WHERE id = ?",
             person,
@@ -98,42 +109,31 @@ def reject(db: Database, faces: Sequence[int]) -> None:
         )
 
 
-def forget(db: Database, person: int) -> None:
-    """Erases a person for good. Only the places of their faces stay, so no scan finds them anew."""
-    with db.transaction():
-        settle(db)
-        theirs = "(SELECT id FROM faces WHERE person = ?)"
-        former_selves = db.column(
-            f"SELECT DISTINCT home FROM former_homes WHERE face IN {theirs}", person
-        )
-        photos = db.column(f"SELECT DISTINCT photo FROM sightings WHERE face IN {theirs}", person)
-        db.run(f"DELETE FROM faces WHERE id IN {theirs}", person)
-        db.run("DELETE FROM people WHERE id = ?", person)
-        # Groups that were merged into this person still hold their names in the history.
-        db.run_many(
-            """DELETE FROM people WHERE id = ? AND name IS NULL
-            AND NOT EXISTS (SELECT 1 FROM faces WHERE home = people.id)""",
-            [(each,) for each in former_selves],
-        )
-        for photo in photos:
-            erase_paths_if_forgotten(db, photo)
-        drop_empty_steps(db)
-        db.set("unsettled", True)
-        settle(db)
-    # Deleted rows linger in the file's spare room and in its log until both are rewritten.
-    db.run("VACUUM")
-    db.run("PRAGMA wal_checkpoint(TRUNCATE)")
-
-
 def _vouch_for(db: Database, group: int) -> None:
     """Confirms the faces of an unnamed group that are clear and near its mean."""
-    db.run("UPDATE faces SET home = NULL WHERE home = ?1 AND guess != ?1", group)
+    _release_guessed_away(db, group)
     rows = db.run("SELECT id, sure, descriptor FROM faces WHERE person = ?", group)
     rows = [row for row in rows if row[1]] or rows
     descriptors = db.descriptors(row[2] for row in rows)
     distances = 1 - descriptors @ Profile(descriptors).mean
     near = np.flatnonzero(distances <= max(SURE_SHARE * db.cutoff, distances.min()))
     db.run_many("UPDATE faces SET confirmed = true WHERE id = ?", [(rows[i][0],) for i in near])
+
+
+def _release_guessed_away(db: Database, person: int) -> None:
+    """What the user says of a person is about the faces shown there, not those shown elsewhere."""
+    db.run("UPDATE faces SET home = NULL WHERE home = ?1 AND guess != ?1", person)
+
+
+def _pass_on_rejections(db: Database, person: int, to: int) -> None:
+    rejected = "SELECT face FROM rejections WHERE person = ?1 AND NOT implied"
+    db.run(f"DELETE FROM rejections WHERE person = ?2 AND face IN ({rejected})", person, to)
+    db.run(
+        """INSERT OR IGNORE INTO rejections
+        SELECT face, ?2, implied FROM rejections WHERE person = ?1""",
+        person,
+        to,
+    )
 
 
 def _name_of(db: Database, person: int | None) -> str | None:

@@ -55,7 +55,7 @@ def enroll(db: Database, candidates: Sequence[Candidate], ask: Chooser | None) -
             i: _store(db, candidates[i].reading, analysed[i], chosen[i]) for i in sorted(chosen)
         }
         for index, (_, face) in stored.items():
-            corrections.confirm(db, face, corrections.person_called(db, candidates[index].name))
+            corrections.enroll(db, face, corrections.person_called(db, candidates[index].name))
     for index, (photo, face) in stored.items():
         faces = [each for each in records.stored_photo(db, photo).faces if each.id == face]
         results[index] = replace(results[index], size=analysed[index].size, faces=faces)
@@ -116,7 +116,7 @@ def _store(db: Database, reading: Reading, analysis: Analysis, index: int) -> tu
     """The ids of a photo and one of its faces, which is added anew if it had been forgotten."""
     face, thumbnail = analysis.faces[index], analysis.thumbnails[index]
     if reading.digest is None:  # No file will ever show a snapshot's other faces.
-        reading = replace(reading, analysis=Analysis(analysis.size, [face], [thumbnail]))
+        reading = replace(reading, analysis=replace(analysis, faces=[face], thumbnails=[thumbnail]))
     photo = records.stored_photo(db, records.store(db, reading, db.pack))
     for place in same_places([face], photo.faces).values():
         if (face_id := photo.faces[place].id) is not None:

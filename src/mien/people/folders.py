@@ -1,46 +1,22 @@
-"""Exporting a folder for each person. A manifest says what is mien's to replace or remove."""
+"""Exporting a folder for each person. It removes only what it made, and never a last copy."""
 
-import json
 import os
 import shutil
+import tempfile
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple, TypeAlias
 
 from mien.errors import MienError
-from mien.media.folders import MANIFEST, read_manifest
+from mien.media.folders import stamp_of
+from mien.media.manifest import SEEN_ONCE, Entry, Manifest, read_manifest, write_manifest
 from mien.media.names import UniqueNames
 from mien.media.writing import atomically
 from mien.people.database import Database
-from mien.people.persons import label_of, paths_by_photo
+from mien.people.persons import label_of
 from mien.people.reading import Progress
-
-SEEN_ONCE = "Seen once"
-_CLOCK_SLACK_SECONDS = 2  # FAT drives round a copy's time
-
-
-class Entry(NamedTuple):
-    """A link or copy: its source, and the source's size and time, which a copy shares."""
-
-    source: str
-    size: int
-    modified: float
-
-    @classmethod
-    def of(cls, path: Path) -> "Entry":
-        status = path.stat()
-        return cls(str(path), status.st_size, status.st_mtime)
-
-    def is_like(self, other: "Entry") -> bool:
-        return (
-            self.size == other.size and abs(self.modified - other.modified) <= _CLOCK_SLACK_SECONDS
-        )
-
-
-Plan: TypeAlias = dict[str, dict[str, Entry]]  # by folder, then by file name
 
 
 @dataclass(frozen=True)
@@ -48,6 +24,12 @@ class Exported:
     folders: int
     files: int
     out_of_reach: int  # photos whose file cannot be found now
+
+
+def check_folder(out: Path) -> None:
+    """Raises if an export cannot go here."""
+    if out.exists() and not out.is_dir():
+        raise MienError(f"{out}: this is a file; choose a folder")
 
 
 def export_folders(
@@ -58,67 +40,94 @@ def export_folders(
     progress: Progress | None = None,
 ) -> Exported:
     """Makes `out` show these photos and those that it already shows, or else every photo."""
-    if out.exists() and not out.is_dir():
-        raise MienError(f"{out}: this is a file; choose a folder")
+    check_folder(out)
+    out.mkdir(parents=True, exist_ok=True)
     before = _still_as_made(out)
-    earlier = {entry.source: entry for files in before.values() for entry in files.values()}
-    asked, entries, originals, out_of_reach = set(photos or ()), {}, [], 0
-    for photo, paths in paths_by_photo(db).items():
-        shown = [earlier[str(path)] for path in paths if str(path) in earlier]
-        if photos is not None and photo not in asked and not shown:
-            continue
-        if source := next(filter(os.path.isfile, paths), None):
-            entries[photo] = Entry.of(source)
-            originals.append(entries[photo])
-        else:  # An unplugged drive takes nothing out of the export.
-            out_of_reach += 1
-            entries |= {photo: shown[0]} if shown else {}
-    plan = _plan(_albums(db), entries, out, before, _last_copies(out, before, originals))
+    shown = [entry for files in before.values() for entry in files.values()]
+    entries, intact, out_of_reach = _sources(db, photos, shown, copy or not _takes_links(out))
+    last_copies = {
+        folder: {name: e for name, e in files.items() if e.is_copy and e.digest not in intact}
+        for folder, files in before.items()
+    }
+    plan = _plan(_albums(db), entries, out, before, last_copies)
 
     for folder, files in before.items():
-        _clear(out / folder, files, plan.get(folder, {}), copy)
+        for name, entry in files.items():
+            if plan.get(folder, {}).get(name) != entry:
+                (out / folder / name).unlink()
+        if folder not in plan:
+            with suppress(OSError):  # The user has put something of their own in it.
+                (out / folder).rmdir()
     # The record comes first, so that whatever an interrupted export has made is on it.
-    record: Plan = {folder: {} for folder in before if (out / folder).is_dir()} | plan
-    with atomically(out / MANIFEST) as draft:
-        draft.write_text(json.dumps({"format": 1, "folders": record}), encoding="ascii")
+    write_manifest(out, {folder: {} for folder in before if (out / folder).is_dir()} | plan)
     wanted = [(out / d / name, entry) for d, files in plan.items() for name, entry in files.items()]
     for done, (path, entry) in enumerate(wanted, 1):
         if not os.path.lexists(path):
-            _make(path, Path(entry.source), copy)
+            _make(path, entry)
         if progress:
             progress(done, len(wanted))
     return Exported(len(plan), len(wanted), out_of_reach)
 
 
-def _still_as_made(out: Path) -> Plan:
-    """The manifest's entries that nobody has changed. Any other file is the user's."""
-    recorded = read_manifest(out)["folders"]
-    folders = [path for path in out.glob("*") if path.is_dir() and not path.is_symlink()]
-    plan: Plan = {folder.name: {} for folder in folders if folder.name in recorded}
-    for folder, files in plan.items():
-        for path in (out / folder).iterdir():
-            if path.name in recorded[folder]:
-                entry = Entry(*recorded[folder][path.name])
-                if path.is_symlink():
-                    unchanged = str(path.readlink()).removeprefix("\\\\?\\") == entry.source
-                else:
-                    unchanged = path.is_file() and entry.is_like(Entry.of(path))
-                files |= {path.name: entry} if unchanged else {}
-    return plan
+def _still_as_made(out: Path) -> Manifest:
+    """The manifest's entries that nobody has changed. Their names come from the disk alone."""
+    recorded = read_manifest(out)
+    return {
+        folder.name: {
+            path.name: entry
+            for path in folder.iterdir()
+            if (entry := recorded[folder.name].get(path.name)) and entry.is_at(path)
+        }
+        for folder in out.iterdir()
+        if folder.name in recorded and folder.is_dir() and not folder.is_symlink()
+    }
 
 
-def _last_copies(out: Path, before: Plan, originals: list[Entry]) -> Plan:
-    """The copies whose original cannot be found. They may be all that is left, so they stay."""
-    by_size = defaultdict(list)
-    for original in originals:
-        by_size[original.size].append(original)
-    last: Plan = {}
-    for folder, files in before.items():
-        for name, entry in files.items():
-            spare = os.path.lexists(entry.source) or any(map(entry.is_like, by_size[entry.size]))
-            if not spare and not (out / folder / name).is_symlink():
-                last.setdefault(folder, {})[name] = entry
-    return last
+def _takes_links(out: Path) -> bool:
+    """FAT drives have none, nor has Windows outside developer mode."""
+    with tempfile.TemporaryDirectory(prefix=".mien-", dir=out) as probe, suppress(OSError):
+        Path(probe, "link").symlink_to("nowhere")
+        return True
+    return False
+
+
+def _sources(
+    db: Database, photos: Sequence[int] | None, shown: list[Entry], copy: bool
+) -> tuple[dict[int, Entry], set[str], int]:
+    """Each photo's entry, the digests whose original is safe, and how many are out of reach."""
+    places = defaultdict(list)
+    for photo, digest, path, stamp in db.run(
+        """SELECT id, lower(hex(digest)), path, stamp
+        FROM files JOIN photos ON id = photo ORDER BY path"""
+    ):
+        places[photo, digest].append((os.fsdecode(path), stamp))
+    earlier, asked = {entry.digest: entry for entry in shown}, set(photos or ())
+    earlier_paths = {entry.source for entry in shown}
+    entries, intact, out_of_reach = {}, set(), 0
+    for (photo, digest), files in places.items():
+        found = [(path, Path(path).stat(), stamp) for path, stamp in files if Path(path).is_file()]
+        unchanged = [each for each in found if stamp_of(each[1]) == each[2]]
+        intact |= {digest} if unchanged else set()
+        was_shown = digest in earlier or any(path in earlier_paths for path, _ in files)
+        if not (photos is None or photo in asked or was_shown):
+            continue
+        old = earlier.get(digest)
+        out_of_reach += not found
+        if old and not unchanged:  # An unplugged drive takes nothing out of the export.
+            if old.is_copy:
+                continue  # It stays where it is, as a last copy.
+            entries[photo] = old
+        elif found:
+            path, status, _ = (unchanged or found)[0]
+            is_copy = copy or bool(old and old.is_copy)
+            entries[photo] = Entry(path, digest, status.st_size, status.st_mtime, is_copy)
+    # A photo that was edited in place lives on in its later version.
+    versions = db.run(
+        """SELECT DISTINCT lower(hex(a.digest)), lower(hex(b.digest))
+        FROM sightings AS x JOIN sightings AS y ON x.face = y.face AND x.photo < y.photo
+        JOIN photos AS a ON a.id = x.photo JOIN photos AS b ON b.id = y.photo"""
+    )
+    return entries, intact | {old for old, new in versions if new in intact}, out_of_reach
 
 
 def _albums(db: Database) -> list[tuple[str, set[int]]]:
@@ -144,17 +153,17 @@ def _plan(
     albums: list[tuple[str, set[int]]],
     entries: dict[int, Entry],
     out: Path,
-    before: Plan,
-    kept: Plan,
-) -> Plan:
-    plan = dict(kept)
+    before: Manifest,
+    kept: Manifest,
+) -> Manifest:
+    plan = {folder: files for folder, files in kept.items() if files}
     folder_names = UniqueNames(_others_in(out, before))
     for label, photos in albums:
         if sources := {entries[photo] for photo in photos if photo in entries}:
             folder = folder_names.claim(label)
             files = plan.setdefault(folder, {})
             names = UniqueNames([*files, *_others_in(out / folder, before.get(folder, {}))])
-            for entry in sorted(sources.difference(files.values())):
+            for entry in sorted(sources):
                 source = Path(entry.source)
                 files[names.claim(source.stem, source.suffix)] = entry
     return plan
@@ -164,28 +173,10 @@ def _others_in(folder: Path, ours: Collection[str]) -> list[str]:
     return [path.name for path in folder.glob("*") if path.name not in ours]
 
 
-def _clear(folder: Path, files: dict[str, Entry], plan: dict[str, Entry], copy: bool) -> None:
-    """Removes the links and copies that the plan does not hold as they are."""
-    for name, entry in files.items():
-        path, planned = folder / name, plan.get(name)
-        if planned is None:
-            stale = True
-        elif path.is_symlink():
-            stale = planned.source != entry.source or (copy and path.exists())
-        else:
-            stale = planned != entry and os.path.lexists(planned.source)
-        if stale:
-            path.unlink()
-    if not plan:
-        with suppress(OSError):  # The user has put something of their own in it.
-            folder.rmdir()
-
-
-def _make(path: Path, source: Path, copy: bool) -> None:
-    path.parent.mkdir(exist_ok=True)
-    if not copy:
-        with suppress(OSError):  # FAT drives, and Windows without developer mode, have no links.
-            path.symlink_to(source)
-    if not path.is_symlink() and source.exists():
+def _make(path: Path, entry: Entry) -> None:
+    if entry.is_copy:
         with atomically(path) as draft:
-            shutil.copy2(source, draft)
+            shutil.copy2(entry.source, draft)
+    else:
+        path.parent.mkdir(exist_ok=True)
+        path.symlink_to(entry.source)

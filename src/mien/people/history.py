@@ -11,8 +11,8 @@ from mien.people.settling import settle
 _WATCHES = (
     ("UPDATE OF name ON people", "former_names", "old.id, old.name"),
     ("UPDATE OF home, confirmed ON faces", "former_homes", "old.id, old.home, old.confirmed"),
-    ("INSERT ON rejections", "former_rejections", "new.face, new.person, false"),
-    ("DELETE ON rejections", "former_rejections", "old.face, old.person, true"),
+    ("INSERT ON rejections", "former_rejections", "new.face, new.person, NULL"),
+    ("DELETE ON rejections", "former_rejections", "old.face, old.person, old.implied"),
 )
 
 
@@ -57,9 +57,9 @@ def undo(db: Database) -> str:
             """UPDATE faces SET home = former.home, confirmed = former.confirmed, guess = NULL
             FROM former_homes AS former WHERE step = ? AND face = id""",
             """DELETE FROM rejections WHERE (face, person) IN
-            (SELECT face, person FROM former_rejections WHERE step = ? AND NOT existed)""",
-            """INSERT OR IGNORE INTO rejections
-            SELECT face, person FROM former_rejections WHERE step = ? AND existed""",
+            (SELECT face, person FROM former_rejections WHERE step = ?)""",
+            """INSERT INTO rejections SELECT face, person, implied
+            FROM former_rejections WHERE step = ? AND implied NOT NULL""",
             "DELETE FROM steps WHERE id = ?",
         ):
             db.run(statement, step)

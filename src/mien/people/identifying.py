@@ -14,7 +14,7 @@ from mien.media.kinds import Kind
 from mien.people import records
 from mien.people.database import Database
 from mien.people.matching import NOBODY, Matcher
-from mien.people.reading import PhotoResult, Progress, Reading, analyse, read_files
+from mien.people.reading import PhotoResult, Progress, Reading, analyse, photos_among, read_files
 from mien.people.settling import matcher_of
 from mien.people.versions import same_faces
 
@@ -36,13 +36,8 @@ def identify_files(
     work = partial(analyse, pack=pack, threshold=db.threshold)
     remembered = partial(records.remembered_digest, db)
     with closing(read_files(files, work, remembered=remembered, wanted=wanted)) as readings:
-        for done, reading in enumerate(readings, 1):
-            if reading.kind is Kind.PHOTO:
-                yield identified(db, matcher, reading)
-            else:
-                skipped[reading.kind] += 1
-            if progress:
-                progress(done, len(files))
+        for reading in photos_among(readings, len(files), progress, skipped):
+            yield identified(db, matcher, reading)
 
 
 def identified(db: Database, matcher: Matcher, reading: Reading) -> PhotoResult:
@@ -57,7 +52,7 @@ def identified(db: Database, matcher: Matcher, reading: Reading) -> PhotoResult:
 
     size, faces = reading.analysis.size, list(reading.analysis.faces)
     if stored:
-        for new, old in same_faces(faces, size, stored.faces, stored.size, db.cutoff).items():
+        for new, old in same_faces(reading.analysis, stored, db.cutoff).items():
             if (known := stored.faces[old]).id is not None:
                 faces[new] = replace(known, box=faces[new].box, keypoints=faces[new].keypoints)
     unknown = [index for index, face in enumerate(faces) if face.id is None]

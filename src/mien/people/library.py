@@ -18,7 +18,7 @@ from mien.media.folders import Found, PathLike
 from mien.media.kinds import Kind
 from mien.media.photo import ImageLike, as_photo
 from mien.models.catalogue import pack_named
-from mien.people import corrections, enrolling, history, persons
+from mien.people import corrections, enrolling, forgetting, history, persons
 from mien.people.calibration import Calibration
 from mien.people.database import Database
 from mien.people.enrolling import Candidate, Chooser
@@ -61,7 +61,7 @@ class Library:
     """
 
     def __init__(self, path: PathLike | None = None, *, models: str | None = None) -> None:
-        self.path = default_path() if path is None else Path(path).expanduser()
+        self.path = default_path() if path is None else Path(path)
         self._db = Database(self.path, models)
 
     def __enter__(self) -> Self:
@@ -100,15 +100,20 @@ class Library:
     def sort(
         self,
         *paths: PathLike,
+        prune: bool = False,
         progress: Progress | None = None,
         cancel: threading.Event | None = None,
         executor: Executor | None = None,
     ) -> Sorted:
-        """Adds the photos at or under the paths, names the faces it can and groups the rest."""
+        """Adds the photos at or under the paths, names the faces it can and groups the rest.
+
+        `prune` takes missing folders under the paths for deleted, rather than unplugged.
+        """
         self._db.require_one_pack()
-        done = scan(self._db, files_at(paths, named_exports=False), progress, cancel, executor)
+        files = [file for file in files_at(paths, self.path) if not file.exported]
+        done = scan(self._db, files, progress, cancel, executor)
         if not done.cancelled:
-            drop_vanished_files(self._db, paths, done)
+            drop_vanished_files(self._db, paths, done, prune)
         settle(self._db)
         photos = []
         for file, outcome in done.outcomes:
@@ -134,7 +139,7 @@ class Library:
         """`identify` on all cores, for each photo under the paths. `skipped` counts other files."""
         self._settle()
         counter = Counter[Kind]() if skipped is None else skipped
-        return identify_files(self._db, files_at(paths), counter, progress)
+        return identify_files(self._db, files_at(paths, self.path), counter, progress)
 
     def enroll(self, name: str, image: ImageLike, face: Face | None = None) -> Face:
         """Adds a face to a person's profile, or makes the profile.
@@ -151,7 +156,7 @@ class Library:
 
     def enroll_all(
         self,
-        people: Mapping[str, Sequence[PathLike]],
+        people: Mapping[str, PathLike | Sequence[PathLike]],
         *,
         ask: Chooser | None = None,
         progress: Progress | None = None,
@@ -160,7 +165,9 @@ class Library:
         for name in people:
             persons.check_name(name)
         self._settle()
-        labelled = [(name, file) for name, paths in people.items() for file in files_at(paths)]
+        labelled = [
+            (name, file) for name, paths in people.items() for file in files_at(paths, self.path)
+        ]
         readings = self._read_files(file for _, file in labelled)
         candidates = []
         for done, ((name, _), reading) in enumerate(zip(labelled, readings, strict=True), 1):
@@ -244,7 +251,7 @@ class Library:
 
     def forget(self, person: int | str) -> None:
         """Erases a person's name, descriptors, thumbnails and history. This cannot be undone."""
-        corrections.forget(self._db, self._id(person))
+        forgetting.forget(self._db, self._id(person))
 
     def use(self, models: str, *, progress: Progress | None = None) -> None:
         """Describes every face again with another pack, and keeps every name."""
@@ -255,10 +262,11 @@ class Library:
         with self._db.transaction():
             if self._db.setting("pack") not in (None, calibration.models):
                 raise LibraryError(f"{self.path}: it does not use the {calibration.models} pack")
+            self._db.commit_to(pack_named(calibration.models))
             self._db.set(f"cutoff {calibration.models}", calibration.cutoff)
             if calibration.threshold is not None:
                 self._db.set(f"threshold {calibration.models}", calibration.threshold)
-            self._db.set("unsettled", self._db.setting("pack") is not None)
+            self._db.set("unsettled", True)
 
     def export_folders(
         self,
@@ -296,7 +304,7 @@ class Library:
             return Reading(Found("the picture"), analysis=analysis)
         if Path(image).is_dir():
             raise PhotoError(image, "this is a folder, where one photo is needed")
-        reading = next(self._read_files(files_at([image])), None)
+        reading = next(self._read_files(files_at(image, self.path)), None)
         if reading is None or reading.error:
             raise PhotoError(image, (reading and reading.error) or "this is not a photo")
         return reading

@@ -3,11 +3,12 @@
 import hashlib
 import io
 import os
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import TypeAlias
 
@@ -22,6 +23,7 @@ from mien.media.folders import Found, PathLike, stamp_of, walk
 from mien.media.kinds import Kind, kind_of
 from mien.media.photo import Photo
 from mien.models.catalogue import SFACE, Pack
+from mien.people.versions import sketch_of
 from mien.vision.pipeline import detect_and_describe, search_for
 
 Progress: TypeAlias = Callable[[int, int], None]  # how many are done, and of how many
@@ -45,6 +47,7 @@ class Analysis:
 
     size: Size
     faces: list[Face]
+    sketch: bytes = b""
     thumbnails: list[Thumbnail] = field(default_factory=list)
 
 
@@ -77,7 +80,9 @@ def locate(photo: Photo, pack: Pack, threshold: float | None) -> Analysis:
 def analyse(photo: Photo, pack: Pack, threshold: float | None) -> Analysis:
     """The faces in a photo, with descriptors and thumbnails."""
     faces = detect_and_describe(photo, pack, threshold)
-    return Analysis(photo.size, faces, [_thumbnail(photo, face) for face in faces])
+    return Analysis(
+        photo.size, faces, sketch_of(photo), [_thumbnail(photo, face) for face in faces]
+    )
 
 
 def _thumbnail(photo: Photo, face: Face) -> Thumbnail:
@@ -88,15 +93,48 @@ def _thumbnail(photo: Photo, face: Face) -> Thumbnail:
     return Thumbnail(jpeg.getvalue(), transform(affine, face.keypoints))
 
 
-def files_at(paths: Sequence[PathLike], *, named_exports: bool = True) -> list[Found]:
+def files_at(paths: PathLike | Sequence[PathLike], library: Path | None = None) -> list[Found]:
     """The files to read. A lone file that is no photo is an error, not something to pass over."""
-    files = list(walk(paths, named_exports=named_exports))
-    if len(paths) == len(files) == 1 and files[0].path == os.fspath(paths[0]) and files[0].real:
+    paths = [paths] if isinstance(paths, str | os.PathLike) else paths
+    # Opening and closing one of SQLite's files would drop every lock that it holds on them.
+    own = [f"{library.resolve()}{end}" for end in ("", "-wal", "-shm")] if library else []
+    files = [file for file in walk(paths) if file.real not in own]
+    if len(paths) == len(files) == 1 and files[0].named:
         try:
             Photo(files[0].real)
         except PhotoError as error:
             return [replace(files[0], error=error.cause)]
     return files
+
+
+def detect_all(
+    paths: Sequence[PathLike],
+    pack: Pack,
+    threshold: float,
+    skipped: Counter[Kind],
+    progress: Progress,
+) -> Iterator[PhotoResult]:
+    """The faces in each photo at or under the paths. Other files are counted in `skipped`."""
+    files = files_at(paths)
+    readings = read_files(files, partial(locate, pack=pack, threshold=threshold))
+    for reading in photos_among(readings, len(files), progress, skipped):
+        if reading.analysis:
+            yield PhotoResult(reading.file.path, reading.analysis.size, reading.analysis.faces)
+        else:
+            yield PhotoResult(reading.file.path, error=reading.error)
+
+
+def photos_among(
+    readings: Iterable[Reading], total: int, progress: Progress | None, skipped: Counter[Kind]
+) -> Iterator[Reading]:
+    """The readings of photos, good or broken. It counts the rest, and reports progress."""
+    for done, reading in enumerate(readings, 1):
+        if reading.kind is Kind.PHOTO:
+            yield reading
+        else:
+            skipped[reading.kind] += 1
+        if progress:
+            progress(done, total)
 
 
 def read_files(
@@ -148,7 +186,8 @@ def _fingerprint(file: Found) -> Reading:
     path = Path(file.real)
     try:
         with explained(path):
-            if (kind := kind_of(path)) is not Kind.PHOTO:
+            kind = kind_of(path)
+            if kind is not Kind.PHOTO and not (kind is Kind.DRAWING and file.named):
                 return Reading(file, kind)
             with path.open("rb") as stream:
                 return Reading(file, digest=hashlib.file_digest(stream, "sha256").digest())

@@ -20,6 +20,7 @@ from mien.vision.quality import is_side_view, is_sure
 class StoredPhoto:
     id: int
     size: Size
+    sketch: bytes
     pack: str
     sightings: list[int]
     faces: list[Face]  # one for each sighting; a forgotten one has a place but no id
@@ -31,7 +32,8 @@ class StoredPhoto:
 
 def stored_photo(db: Database, photo: int) -> StoredPhoto:
     """A photo with all that is known of its faces."""
-    width, height, pack = db.run("SELECT width, height, pack FROM photos WHERE id = ?", photo)[0]
+    sql = "SELECT width, height, sketch, pack FROM photos WHERE id = ?"
+    width, height, sketch, pack = db.run(sql, photo)[0]
     rows = db.run(
         """SELECT sightings.id, geometry, score, descriptor, person, name, confirmed, face
         FROM sightings LEFT JOIN faces ON faces.id = face LEFT JOIN people ON people.id = person
@@ -43,7 +45,7 @@ def stored_photo(db: Database, photo: int) -> StoredPhoto:
         geometry, vector = from_blob(blob), descriptor and from_blob(descriptor)
         box, keypoints = tuple(geometry[:4].tolist()), geometry[4:].reshape(5, 2)
         faces.append(Face(box, score, keypoints, vector, person, name, bool(confirmed), face))
-    return StoredPhoto(photo, (width, height), pack, [row[0] for row in rows], faces)
+    return StoredPhoto(photo, (width, height), sketch, pack, [row[0] for row in rows], faces)
 
 
 def photo_with(db: Database, digest: bytes | None) -> int | None:
@@ -86,14 +88,18 @@ def store(db: Database, reading: Reading, pack: Pack) -> int:
     if photo is None:
         assert reading.analysis is not None
         photo = db.value(
-            "INSERT INTO photos VALUES (NULL, ?, ?, ?, '') RETURNING id",
+            "INSERT INTO photos VALUES (NULL, ?, ?, ?, ?, '') RETURNING id",
             reading.digest,
             *reading.analysis.size,
+            reading.analysis.sketch,
         )
     if reading.analysis is not None and (stored := stored_photo(db, photo)).pack != pack.name:
         _store_faces(db, stored, reading.analysis, pack)
-    if reading.file.real and remembered_digest(db, reading.file) != reading.digest:
-        if (earlier := photo_at(db, reading.file)) not in (None, photo):
+    lasting = reading.file.real and not reading.file.exported
+    if lasting and remembered_digest(db, reading.file) != reading.digest:
+        # Content that the library knew before has only been moved here, as in a renumbering.
+        is_new = photo > (db.setting("last settled photo") or 0)
+        if is_new and (earlier := photo_at(db, reading.file)) not in (None, photo):
             _inherit(db, stored_photo(db, photo), stored_photo(db, earlier))
         path = os.fsencode(reading.file.real)
         db.run("REPLACE INTO files VALUES (?, ?, ?)", path, photo, reading.file.stamp)
@@ -149,14 +155,7 @@ def _write_face(
 
 def _inherit(db: Database, new: StoredPhoto, old: StoredPhoto) -> None:
     """Makes an edited photo share its earlier version's faces, and so every correction to them."""
-    comparable = db.value(
-        "SELECT NOT count(*) FROM sightings JOIN faces ON faces.id = face "
-        "WHERE photo = ? AND pack != ?",
-        old.id,
-        new.pack,
-    )
-    old_faces = old.faces if comparable else [Face(f.box, f.score, f.keypoints) for f in old.faces]
-    for i, j in same_faces(new.faces, new.size, old_faces, old.size, db.cutoff).items():
+    for i, j in same_faces(new, old, db.cutoff).items():
         fresh, earlier = new.faces[i], old.faces[j]
         corrected = fresh.confirmed or db.value("SELECT 1 FROM rejections WHERE face = ?", fresh.id)
         if fresh.id in (None, earlier.id) or corrected:

@@ -98,11 +98,11 @@ def _save(
                 result.searched += reading.analysis is not None
 
 
-def drop_vanished_files(db: Database, roots: Sequence[PathLike], result: Scan) -> None:
+def drop_vanished_files(db: Database, roots: Sequence[PathLike], result: Scan, prune: bool) -> None:
     """Forgets the paths, never the photos, of files that were moved or deleted.
 
     A missing file in a missing or empty folder may be on an unplugged drive, so its path stays
-    unless the same photo has just been seen elsewhere.
+    unless the same photo has just been seen elsewhere, or `prune` says that it is gone.
     """
     seen_paths = {os.fsencode(file.real) for file, _ in result.outcomes}
     seen_photos = {photo for _, photo in result.outcomes}
@@ -115,7 +115,7 @@ def drop_vanished_files(db: Database, roots: Sequence[PathLike], result: Scan) -
         path = Path(os.fsdecode(stored))
         if path.parent not in in_use:
             in_use[path.parent] = any(path.parent.glob("*"))
-        if (photo in seen_photos or in_use[path.parent]) and not os.path.lexists(path):
+        if (prune or photo in seen_photos or in_use[path.parent]) and not os.path.lexists(path):
             vanished.append((stored,))
     with db.transaction():
         db.run_many("DELETE FROM files WHERE path = ?", vanished)

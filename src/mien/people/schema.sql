@@ -8,6 +8,7 @@ CREATE TABLE photos (
     digest BLOB UNIQUE,
     width INTEGER NOT NULL,
     height INTEGER NOT NULL,
+    sketch BLOB NOT NULL,  -- 12 by 12 grey pixels, to know an edited version by
     pack TEXT NOT NULL  -- whose detector searched it
 ) STRICT;
 
@@ -34,6 +35,7 @@ CREATE TABLE faces (
     home INTEGER REFERENCES people ON DELETE SET NULL,  -- by grouping or by the user
     confirmed INTEGER NOT NULL DEFAULT 0,  -- the user vouches for its home
     guess INTEGER REFERENCES people ON DELETE SET NULL,  -- derived from the profiles
+    carried INTEGER REFERENCES people ON DELETE SET NULL,  -- an earlier pack's guess
     person INTEGER AS (coalesce(guess, home)),
     pack TEXT NOT NULL,
     descriptor BLOB NOT NULL,  -- little-endian float32
@@ -43,6 +45,12 @@ CREATE INDEX faces_by_home ON faces (home);
 CREATE INDEX faces_by_guess ON faces (guess);
 CREATE INDEX faces_by_person ON faces (person);
 CREATE INDEX faces_by_scene ON faces (scene);
+CREATE INDEX faces_by_carried ON faces (carried) WHERE carried IS NOT NULL;
+
+-- An earlier pack's guesses cannot be made again, so they go when any of their grounds does.
+CREATE TRIGGER grounds_withdrawn AFTER UPDATE OF home, confirmed ON faces
+WHEN old.confirmed AND NOT (new.confirmed AND new.home IS old.home)
+BEGIN UPDATE faces SET carried = NULL WHERE carried = old.home; END;
 
 -- Where a face is in a photo. With no face, it marks a forgotten one so that no scan revives it.
 CREATE TABLE sightings (
@@ -65,6 +73,7 @@ CREATE TABLE thumbnails (
 CREATE TABLE rejections (
     face INTEGER REFERENCES faces ON DELETE CASCADE,
     person INTEGER REFERENCES people ON DELETE CASCADE,
+    implied INTEGER NOT NULL,  -- the user only moved another face of its group to that person
     PRIMARY KEY (face, person)
 ) STRICT, WITHOUT ROWID;
 CREATE INDEX rejections_by_person ON rejections (person);
@@ -92,7 +101,7 @@ CREATE TABLE former_rejections (
     step INTEGER REFERENCES steps ON DELETE CASCADE,
     face INTEGER REFERENCES faces ON DELETE CASCADE,
     person INTEGER REFERENCES people ON DELETE CASCADE,
-    existed INTEGER NOT NULL,
+    implied INTEGER,  -- NULL if there was no such rejection
     PRIMARY KEY (step, face, person)
 ) STRICT, WITHOUT ROWID;
 CREATE INDEX former_rejections_by_face ON former_rejections (face);

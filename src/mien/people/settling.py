@@ -25,6 +25,7 @@ def settle(db: Database, *, regroup: bool = False) -> None:
             _place_faces(db, regroup)
             _guess_names(db)
             db.set("unsettled", False)
+            db.set("last settled photo", db.value("SELECT max(id) FROM photos"))
 
 
 def descriptors_by_person(db: Database, sql: str, *values: object) -> dict[int, Floats]:
@@ -55,9 +56,8 @@ def _load(db: Database, columns: str, condition: str) -> tuple[Floats, list[Indi
     filled = ", ".join(f"coalesce({name}, {NOBODY})" for name in columns.split(", "))
     rows = db.run(f"SELECT descriptor, id, {filled} FROM faces WHERE {condition} ORDER BY id")
     numbers = np.array([row[1:] for row in rows], dtype=np.intp)
-    return db.descriptors(row[0] for row in rows), list(
-        numbers.reshape(-1, columns.count(",") + 2).T
-    )
+    by_column = numbers.reshape(-1, columns.count(",") + 2).T
+    return db.descriptors(row[0] for row in rows), list(by_column)
 
 
 def _barred(db: Database, row_of: dict[int, int]) -> list[tuple[int, int]]:
@@ -67,11 +67,25 @@ def _barred(db: Database, row_of: dict[int, int]) -> list[tuple[int, int]]:
 
 def _guess_names(db: Database) -> None:
     matcher = matcher_of(db)
-    descriptors, (ids, scenes, groups, before) = _load(db, "scene, home, guess", "NOT confirmed")
+    descriptors, (ids, scenes, groups, carried, before) = _load(
+        db, "scene, home, carried, guess", "NOT confirmed"
+    )
     row_of = {face: row for row, face in enumerate(ids.tolist())}
     homes = db.run(f"SELECT scene, home, id FROM faces WHERE home IN {_NAMED}")
     taken = {(scene, home): row_of.get(face, NOBODY) for scene, home, face in homes}
-    guesses = matcher.match(descriptors, scenes, taken, _barred(db, row_of), groups)
+    barred = _barred(db, row_of)
+    guesses = matcher.match(descriptors, scenes, taken, barred, groups)
+    held = {*taken, *zip(scenes.tolist(), guesses.tolist(), strict=True)}
+    for row in np.flatnonzero((guesses == NOBODY) & (carried != NOBODY)).tolist():
+        guesses[row] = NOBODY if (scenes[row], carried[row]) in held else carried[row]
+    # A face that is not of a group is not who that group turns out to be, either.
+    votes, sizes = (
+        Counter(zip(groups.tolist(), guesses.tolist(), strict=True)),
+        Counter(groups.tolist()),
+    )
+    for row, group in barred:
+        if guesses[row] == group or 2 * votes[group, int(guesses[row])] >= max(sizes[group], 1):
+            guesses[row] = NOBODY
     changed = np.column_stack([guesses, ids])[guesses != before].tolist()
     db.run_many(f"UPDATE faces SET guess = nullif(?, {NOBODY}) WHERE id = ?", changed)
 

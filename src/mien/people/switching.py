@@ -11,6 +11,7 @@ from mien.models.catalogue import Pack
 from mien.models.weights import prepare
 from mien.people.database import Database, from_blob, to_blob
 from mien.people.reading import Progress
+from mien.people.records import remembered_digest
 from mien.people.scan import scan
 from mien.people.settling import settle
 from mien.vision.pipeline import describer_for
@@ -25,7 +26,7 @@ def switch(db: Database, pack: Pack, progress: Progress | None = None) -> None:
         if db.setting("pack") not in (None, pack.name) and not db.setting("switching"):
             settle(db)
             # The new pack might not make the same guesses, and no name is to be lost.
-            db.run("UPDATE faces SET home = guess, guess = NULL WHERE guess IS NOT NULL")
+            db.run("UPDATE faces SET carried = guess")
             db.set("switching", True)
         db.set("pack", pack.name)
         db.set("fell_back", False)
@@ -33,7 +34,9 @@ def switch(db: Database, pack: Pack, progress: Progress | None = None) -> None:
         return
 
     paths = db.column("SELECT path FROM files JOIN photos ON id = photo WHERE pack != ?", pack.name)
-    scan(db, list(walk(map(os.fsdecode, paths))), progress)
+    # An edited file waits for the next sort, when its earlier version can be compared with it.
+    files = [file for file in walk(map(os.fsdecode, paths)) if remembered_digest(db, file)]
+    scan(db, files, progress)
     left = db.column("SELECT id FROM faces WHERE pack != ?", pack.name)
     for start in range(0, len(left), _FACES_A_SAVE):
         batch = [(_describe(db, face, pack), face) for face in left[start : start + _FACES_A_SAVE]]
@@ -43,7 +46,7 @@ def switch(db: Database, pack: Pack, progress: Progress | None = None) -> None:
                 [(descriptor, pack.name, face) for descriptor, face in batch],
             )
         if progress:
-            progress(len(paths) + start + len(batch), len(paths) + len(left))
+            progress(len(files) + start + len(batch), len(files) + len(left))
     with db.transaction():
         db.set("switching", False)
         settle(db, regroup=True)

@@ -26,6 +26,8 @@ def draw(photo: Photo, faces: Sequence[Face], labels: Sequence[str], points: boo
             canvas.circle((x, y), 1.2 * stroke, fill=_POINTS)
     occupied = [face.box for face in faces]
     for face, label, colour in zip(faces, labels, colours, strict=True):
+        if not label:
+            continue
         height = round(min(max(face.size / 5, 8 * unit, 11), 22 * unit))
         tag = _tag(label, height, colour)
         occupied.append(_free_place(face.box, tag.size, picture.size, occupied))

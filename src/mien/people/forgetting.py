@@ -1,0 +1,44 @@
+"""Erasing a person, so that nothing of them can be read from the library's file."""
+
+from mien.people.database import Database
+from mien.people.history import drop_empty_steps
+from mien.people.records import erase_paths_if_forgotten
+from mien.people.settling import settle
+
+
+def forget(db: Database, person: int) -> None:
+    """Erases a person for good. Only the places of their faces stay, so no scan finds them anew."""
+    with db.transaction():
+        settle(db)
+        db.run(
+            "DELETE FROM former_names WHERE name = (SELECT name FROM people WHERE id = ?)", person
+        )
+        # The rest of a group that is mostly this person are the faces too hard for the profile.
+        db.run(
+            """UPDATE faces SET guess = ?1 WHERE guess IS NULL AND home IN (
+                SELECT home FROM faces JOIN people ON people.id = home WHERE name IS NULL
+                GROUP BY home HAVING NOT max(confirmed) AND 2 * total(guess = ?1) >= count(*)
+            ) AND id NOT IN (SELECT face FROM rejections WHERE person = ?1)""",
+            person,
+        )
+        theirs = "(SELECT id FROM faces WHERE person = ?)"
+        former_selves = db.column(
+            f"SELECT DISTINCT home FROM former_homes WHERE face IN {theirs}", person
+        )
+        photos = db.column(f"SELECT DISTINCT photo FROM sightings WHERE face IN {theirs}", person)
+        db.run(f"DELETE FROM faces WHERE id IN {theirs}", person)
+        db.run("DELETE FROM people WHERE id = ?", person)
+        # Groups that were merged into this person still hold their names in the history.
+        db.run_many(
+            """DELETE FROM people WHERE id = ? AND name IS NULL
+            AND NOT EXISTS (SELECT 1 FROM faces WHERE home = people.id)""",
+            [(each,) for each in former_selves],
+        )
+        for photo in photos:
+            erase_paths_if_forgotten(db, photo)
+        drop_empty_steps(db)
+        db.set("unsettled", True)
+        settle(db)
+    # Deleted rows linger in the file's spare room and in its log until both are rewritten.
+    db.run("VACUUM")
+    db.run("PRAGMA wal_checkpoint(TRUNCATE)")
