@@ -1,4 +1,5 @@
 import argparse
+import compileall
 import os
 import tempfile
 from pathlib import Path
@@ -22,6 +23,7 @@ parser.add_argument("--work", type=Path, default=Path("build/benchmarks"), help=
 options = parser.parse_args()
 data, work = options.data, options.work
 
+compileall.compile_dir(Path(__file__).parents[1] / "src", quiet=1)  # as an installer would
 # The peers read the same weight files, and no library of the user's is touched.
 os.environ["MIEN_MODELS"] = str([fetch(weights) for weights in STANDARD.weights][0].parent)  # noqa: RUF015
 with tempfile.TemporaryDirectory() as scratch:

@@ -37,7 +37,7 @@ class Search:
     def __call__(self, photo: Photo) -> list[Face]:
         """The photo's faces, largest first, with boxes that stay inside it."""
         faces = self._at_every_scale(photo, 0)
-        ways_up = self._ways_up(faces) or self._ways_up(self._on_turned_copies(photo))
+        ways_up = self._ways_up(faces) or self._ways_up(self._on_turned_copies(photo, faces))
         if ways_up and (turns := ways_up.most_common(1)[0][0]):
             faces = _distinct(faces + self._at_every_scale(photo, turns))
         limits = np.tile(photo.size, 2) - 1
@@ -94,12 +94,16 @@ class Search:
             faces = _distinct(faces + self._verified(photo, [hints[i] for i in fresh]))
         return faces
 
-    def _on_turned_copies(self, photo: Photo) -> list[Face]:
+    def _on_turned_copies(self, photo: Photo, upright: list[Face]) -> list[Face]:
         """The few most likely faces when a small copy is turned each of the other three ways."""
         scale = min(_TURNED_SIDE / min(photo.size), 1)
         hints = [hint for turns in (1, 2, 3) for hint in self._hints(photo, scale, turns)]
-        likely = [hint for hint in _distinct(hints) if hint.score >= self.threshold]
-        return self._verified(photo, likely[:3])
+        likely = [hint for hint in _distinct(hints) if hint.score >= self.threshold][:3]
+        if upright:
+            return self._verified(photo, likely)
+        # With no rival the right way up, either witness is enough.
+        looks = ((hint, self.inspect(photo, hint)) for hint in likely)
+        return [replace(face, score=max(face.score, hint.score)) for hint, face in looks if face]
 
     def _ways_up(self, faces: list[Face]) -> Counter[int]:
         """How many sure faces each number of clockwise quarter turns would bring upright."""
