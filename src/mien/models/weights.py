@@ -104,9 +104,11 @@ def _download(weights: Weights) -> Path:
     if weights.repository is None:
         raise WeightsError(f"{weights.file} is missing; {_INSTALL_OFFLINE}, or {by_hand}")
 
-    from huggingface_hub import hf_hub_download
+    from huggingface_hub import get_hf_file_metadata, hf_hub_download, hf_hub_url
 
     try:
+        # With no network this fails at once, where the download would retry for half a minute.
+        get_hf_file_metadata(hf_hub_url(weights.repository, weights.file), token=False, timeout=10)
         path = hf_hub_download(
             weights.repository, weights.file, local_dir=_downloads(), token=False
         )
