@@ -12,7 +12,7 @@ from mien.models.weights import fetch
 PARTS = ("accuracy", "speed", "commands", "calibration")
 CALIBRATION_RATES = {
     "standard": (),
-    "offline": ("--false-match-rate", "1e-6", "--false-face-rate", "0.005"),
+    "offline": ("--false-face-rate", "0.005"),
 }
 
 parser = argparse.ArgumentParser("run.py benchmark", description="Prints Markdown tables.")

@@ -50,7 +50,7 @@ def report_commands(data, work):
     with tempfile.TemporaryDirectory() as scratch:
         library = ["--library", f"{scratch}/library.db"]
         mien("sort", data / "lfw", *library)
-        mien("enroll", "Someone", photo.with_name("019.jpg"), *library)
+        mien("enroll", "Someone", photo.with_name("010.jpg"), *library)
         for label, arguments in {
             "--help": ["--help"],
             "identify PHOTO": ["identify", photo, *library],

@@ -66,6 +66,8 @@ def test_other_files_are_not_taken_for_a_library(album):
     for name in ("other.db", "o1.jpg"):
         with pytest.raises(LibraryError, match="no mien library"):
             mien.Library(album / name)
+    with pytest.raises(LibraryError, match="not a file"):
+        mien.Library(album)
     assert fingerprint(album) == before
 
 

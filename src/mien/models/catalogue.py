@@ -35,6 +35,7 @@ class DescriptorModel:
     side: int  # px of the square crop
     template: tuple[tuple[float, float], ...]  # where the five points belong in the crop
     cutoff: float  # the cosine distance below which two faces match
+    grouping_share: float  # of the cutoff: a false edge can merge many faces, a false match one
 
 
 @dataclass(frozen=True)
@@ -83,6 +84,7 @@ SFACE = DescriptorModel(
         (70.7299, 92.2041),
     ),
     cutoff=0.51,
+    grouping_share=0.96,
 )
 
 MTCNN = DetectorModel(
@@ -96,7 +98,7 @@ MTCNN = DetectorModel(
             ("onet.lz4", "94f6ea2f4cf985275ee958cdd762d17b6009348a4fb9d8c6be39ba73ffd22ca3"),
         )
     ),
-    threshold=0.87,
+    threshold=0.92,
     sure_score=0.98,
 )
 
@@ -114,7 +116,8 @@ DLIB_RESNET = DescriptorModel(
     side=150,
     # The median place of MTCNN's points in dlib's own crops of 372 faces from 300-W's training set
     template=((46.6, 44.4), (100.6, 44.4), (73.6, 77.9), (49.8, 102.8), (97.2, 102.8)),
-    cutoff=0.04,
+    cutoff=0.05,
+    grouping_share=0.8,
 )
 
 STANDARD = Pack("standard", YUNET, SFACE)

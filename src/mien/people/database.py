@@ -38,6 +38,8 @@ class Database:
             path.parent.mkdir(parents=True, exist_ok=True)
             with suppress(FileExistsError):  # SQLite gives its side files the same mode.
                 os.close(os.open(path.resolve(), os.O_CREAT | os.O_EXCL, 0o600))
+            if not path.is_file():
+                raise LibraryError(f"{path}: this is not a file; choose a file for the library")
             self._connection = sqlite3.connect(path, _PATIENCE_SECONDS, isolation_level=None)
         except (OSError, sqlite3.Error) as error:
             raise LibraryError(f"{path}: the library cannot be opened ({error})") from error

@@ -12,10 +12,10 @@ from mien.people.neighbours import distance_blocks, group_means, nearest_two
 from mien.people.whispers import scenes_by_label, spread_labels
 from mien.vision.descriptors import normalised
 
-_GROUPING_SHARE = 0.96  # of the cutoff: a false edge can merge many faces, a false match just one
 _ESTABLISHED = 3  # faces from which a group's mean is a better likeness than any one photo
-# Strangers seen from the side lie further from a frontal face than frontal strangers do, so the
-# same false-match rate allows them this much more distance to an established group.
+_MEAN_REACH = 1.04  # times the cutoff for such a mean; further, LFW's precision starts to fall
+# A side view lies further from every frontal face, its own person's and strangers' alike. On CFP
+# this much more distance to an established group joins many of them, and none wrongly.
 _SIDE_VIEW_REACH = 1.16
 
 
@@ -39,7 +39,7 @@ def place(faces: Faces, barred: Iterable[tuple[int, int]], cutoff: float) -> Ind
     bars = defaultdict(set)
     for face, label in barred:
         bars[face].add(label)
-    tight = tightened(_GROUPING_SHARE * cutoff, int(faces.sure.sum()))
+    tight = tightened(cutoff, int(faces.sure.sum()))
     labels = _group_sure_faces(faces, bars, tight)
     _join_larger_groups(faces, labels, bars, tight, cutoff)
     return labels
@@ -102,7 +102,7 @@ def _join_larger_groups(
             reach = tight
             if counts[target] >= _ESTABLISHED:
                 side_views = faces.side_view[movers[mover]].all()
-                reach = _SIDE_VIEW_REACH * tight if side_views else min(1.05 * tight, cutoff)
+                reach = _SIDE_VIEW_REACH * tight if side_views else _MEAN_REACH * tight
             clear = least < reach and runner_up >= least + MARGIN_SHARE * cutoff
             if clear and counts[target] > sizes[mover]:
                 offers.append((least, mover, int(names[target])))

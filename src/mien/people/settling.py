@@ -104,7 +104,8 @@ def _place_faces(db: Database, regroup: bool) -> None:
     barred = _barred(db, {face: row for row, face in enumerate(ids.tolist())})
     present = set(homes.tolist())
     barred = [(row, person) for row, person in barred if person in present]
-    labels = place(Faces(descriptors, scenes, sure > 0, side_view > 0, homes), barred, db.cutoff)
+    cutoff = db.pack.descriptor.grouping_share * db.cutoff
+    labels = place(Faces(descriptors, scenes, sure > 0, side_view > 0, homes), barred, cutoff)
     new = np.flatnonzero(labels > homes.max())
     people = _people_for(db, labels[new].tolist(), before[new].tolist())
     labels[new] = [people[label] for label in labels[new].tolist()]
