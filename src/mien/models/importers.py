@@ -1,11 +1,13 @@
 """Graphs from the files that the models' makers publish. All take RGB 0-255 as (N, 3, H, W)."""
 
+import io
 import re
 from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 
+from mien.errors import WeightsError
 from mien.geometry import Floats
 from mien.models.graph import Graph
 from mien.models.passes import fold_constants
@@ -50,9 +52,14 @@ _MTCNN_POOLS = {10: (2, 0, 0), 28: (3, 3, 0), 32: (3, 3, 2, 0)}
 
 def import_mtcnn(path: Path) -> Graph:
     """One of MTCNN's networks, from a list of Keras arrays: box offsets, any points, classes."""
-    import joblib
+    try:
+        import joblib
+        import lz4.frame
+    except ImportError as error:
+        raise WeightsError(f"{path}: to read it, run `pip install joblib lz4`") from error
 
-    arrays: list[Floats] = joblib.load(path)  # a pickle, whose checksum has been verified
+    # A pickle, whose checksum has been verified. Left to joblib, lz4 warns on Python 3.13.
+    arrays: list[Floats] = joblib.load(io.BytesIO(lz4.frame.decompress(path.read_bytes())))
     graph = Graph("pixels", ("crops", 3, "height", "width"))
     x = graph.add("Mul", graph.add("Sub", graph.input, 127.5), 1 / 128)
     channels = 3

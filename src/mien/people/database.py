@@ -40,7 +40,9 @@ class Database:
                 os.close(os.open(path.resolve(), os.O_CREAT | os.O_EXCL, 0o600))
             if not path.is_file():
                 raise LibraryError(f"{path}: this is not a file; choose a file for the library")
-            self._connection = sqlite3.connect(path, _PATIENCE_SECONDS, isolation_level=None)
+            self._connection = sqlite3.connect(
+                path, timeout=_PATIENCE_SECONDS, isolation_level=None
+            )
         except (OSError, sqlite3.Error) as error:
             raise LibraryError(f"{path}: the library cannot be opened ({error})") from error
         try:
