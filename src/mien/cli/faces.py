@@ -172,11 +172,8 @@ def enroll(
     with scanning_library(library, models) as opened, progress_bar("Enrolling") as progress:
         chooser = ask_which if sys.stdin.isatty() and not as_json else None
         results = opened.enroll_all(people, ask=chooser, progress=progress)
-        spellings = [
-            p.name
-            for p in opened.people()
-            if name and p.name and folded(p.name.strip()) == folded(name.strip())
-        ]
+        known = [person.name for person in opened.people() if person.name] if name else []
+    spellings = [each for each in known if name and folded(each.strip()) == folded(name.strip())]
     if len(spellings) > 1:
         say(f"{' and '.join(map(repr, spellings))} are kept apart; `mien people merge` joins them.")
     if not results:

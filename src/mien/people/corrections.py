@@ -7,7 +7,7 @@ import numpy as np
 from mien.errors import LibraryError
 from mien.people.database import Database
 from mien.people.matching import SURE_SHARE, Profile
-from mien.people.persons import person_named
+from mien.people.persons import name_of, person_named
 
 
 def person_called(db: Database, name: str) -> int:
@@ -26,7 +26,7 @@ def rename(db: Database, person: int, name: str) -> None:
             f"person {holder} is already called {name!r}; if they are the same, "
             f"run `mien people merge {person} {holder}`"
         )
-    if _name_of(db, person) is None:
+    if name_of(db, person) is None:
         _vouch_for(db, person)
     _set_name(db, person, name)
 
@@ -36,7 +36,7 @@ def merge(db: Database, people: Sequence[int], into: int) -> None:
     everyone = list(dict.fromkeys([into, *people]))
     if len(everyone) < 2:
         raise LibraryError("merging takes two different people")
-    names = [_name_of(db, person) for person in everyone]
+    names = [name_of(db, person) for person in everyone]
     for person, name in zip(everyone, names, strict=True):
         if name is None:
             _vouch_for(db, person)
@@ -58,7 +58,7 @@ def assign(db: Database, faces: Sequence[int], person: int) -> None:
     if not faces:
         raise LibraryError("give at least one face")
     for former in dict.fromkeys(_person_of(db, face) for face in faces):
-        if former not in (None, person) and _name_of(db, former) is None:
+        if former not in (None, person) and name_of(db, former) is None:
             db.run(
                 "INSERT OR IGNORE INTO rejections SELECT id, ?, true FROM faces WHERE person = ?",
                 person,
@@ -71,7 +71,7 @@ def assign(db: Database, faces: Sequence[int], person: int) -> None:
 def enroll(db: Database, face: int, person: int) -> None:
     """Says who a face is, as an example of them. Unlike `assign`, this lets its group follow."""
     group, confirmed = db.run("SELECT home, confirmed FROM faces WHERE id = ?", face)[0]
-    if group is not None and _name_of(db, group) is None:
+    if group is not None and name_of(db, group) is None:
         if confirmed:  # The user made this group, so the name is for all of it.
             merge(db, [group], person)
         _pass_on_rejections(db, group, person)
@@ -134,11 +134,6 @@ def _pass_on_rejections(db: Database, person: int, to: int) -> None:
         person,
         to,
     )
-
-
-def _name_of(db: Database, person: int | None) -> str | None:
-    name: str | None = db.value("SELECT name FROM people WHERE id = ?", person)
-    return name
 
 
 def _set_name(db: Database, person: int, name: str | None) -> None:

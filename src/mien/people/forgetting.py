@@ -3,7 +3,7 @@
 from mien.people.database import Database
 from mien.people.history import drop_empty_steps
 from mien.people.records import erase_paths_if_forgotten
-from mien.people.settling import settle
+from mien.people.settling import resettle, settle
 
 
 def forget(db: Database, person: int) -> None:
@@ -37,8 +37,7 @@ def forget(db: Database, person: int) -> None:
         for photo in photos:
             erase_paths_if_forgotten(db, photo)
         drop_empty_steps(db)
-        db.set("unsettled", True)
-        settle(db)
+        resettle(db)
     # Deleted rows linger in the file's spare room and in its log until both are rewritten.
     db.run("VACUUM")
     db.run("PRAGMA wal_checkpoint(TRUNCATE)")

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 from mien.errors import LibraryError
 from mien.people.database import Database
-from mien.people.settling import settle
+from mien.people.settling import resettle, settle
 
 # Triggers note each row's first former state, so that no correction can forget to.
 _WATCHES = (
@@ -31,8 +31,7 @@ def undoable(db: Database, verb: str) -> Iterator[None]:
         for number in range(len(_WATCHES)):
             db.run(f"DROP TRIGGER watch_{number}")
         drop_empty_steps(db)
-        db.set("unsettled", True)
-        settle(db)
+        resettle(db)
 
 
 def drop_empty_steps(db: Database) -> None:
@@ -69,6 +68,5 @@ def undo(db: Database) -> str:
             (SELECT face FROM sightings JOIN photos ON photos.id = photo WHERE digest IS NULL)
             AND NOT confirmed AND id NOT IN (SELECT face FROM former_homes)"""
         )
-        db.set("unsettled", True)
-        settle(db)
+        resettle(db)
     return str(verb)

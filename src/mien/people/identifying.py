@@ -8,12 +8,12 @@ from functools import partial
 
 import numpy as np
 
-from mien.face import Face
 from mien.media.folders import Found
 from mien.media.kinds import Kind
 from mien.people import records
 from mien.people.database import Database
 from mien.people.matching import NOBODY, Matcher
+from mien.people.persons import name_of
 from mien.people.reading import PhotoResult, Progress, Reading, analyse, photos_among, read_files
 from mien.people.settling import matcher_of
 from mien.people.versions import same_faces
@@ -63,11 +63,6 @@ def identified(db: Database, matcher: Matcher, reading: Reading) -> PhotoResult:
             taken={(0, face.person): NOBODY for face in faces if face.person is not None},
         )
         for index, person in zip(unknown, people.tolist(), strict=True):
-            faces[index] = faces[index] if person == NOBODY else _as(db, faces[index], person)
+            if person != NOBODY:
+                faces[index] = replace(faces[index], person=person, name=name_of(db, person))
     return PhotoResult(reading.file.path, size, faces)
-
-
-def _as(db: Database, face: Face, person: int) -> Face:
-    return replace(
-        face, person=person, name=db.value("SELECT name FROM people WHERE id = ?", person)
-    )

@@ -127,8 +127,7 @@ class Library:
 
     def identify(self, image: ImageLike) -> list[Face]:
         """A photo's faces, largest first, with their names where known. Nothing is stored."""
-        self._settle()
-        return identified(self._db, matcher_of(self._db), self._read(image)).faces
+        return self._identified(image).faces
 
     def identify_all(
         self,
@@ -197,8 +196,7 @@ class Library:
 
     def find_like(self, image: ImageLike) -> list[PhotoResult]:
         """The files that show a photo's main face or, if it has none, any of its faces."""
-        self._settle()
-        query = identified(self._db, matcher_of(self._db), self._read(image))
+        query = self._identified(image)
         if not query.faces or query.size is None:
             raise PhotoError(query.path, "no face was found in it")
         main = main_face(query.faces, query.size)
@@ -211,8 +209,7 @@ class Library:
 
     def main_face(self, path: PathLike) -> int:
         """The id of the one face that a scanned photo is of."""
-        self._settle()
-        photo = identified(self._db, matcher_of(self._db), self._read(path))
+        photo = self._identified(path)
         face = main_face(photo.faces, photo.size or (1, 1))
         if face is None:
             raise PhotoError(
@@ -294,6 +291,10 @@ class Library:
     def _id(self, person: int | str) -> int:
         self._settle()
         return persons.resolve(self._db, person)
+
+    def _identified(self, image: ImageLike) -> PhotoResult:
+        self._settle()
+        return identified(self._db, matcher_of(self._db), self._read(image))
 
     def _read_files(self, files: Iterable[Found]) -> Iterator[Reading]:
         return read_files(files, partial(analyse, pack=self._db.pack, threshold=self.threshold))

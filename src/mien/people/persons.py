@@ -2,9 +2,7 @@
 
 import os
 import unicodedata
-from collections import defaultdict
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 
@@ -34,6 +32,11 @@ class Person:
 
 def label_of(person: int, name: str | None) -> str:
     return name or f"Person {person}"
+
+
+def name_of(db: Database, person: int | None) -> str | None:
+    name: str | None = db.value("SELECT name FROM people WHERE id = ?", person)
+    return name
 
 
 def check_name(name: str) -> None:
@@ -103,14 +106,6 @@ def list_people(db: Database, only: int | None = None) -> list[Person]:
     return [
         Person(id_, name, photos, Profile(profiles.get(id_, none))) for id_, name, photos in rows
     ]
-
-
-def paths_by_photo(db: Database) -> dict[int, list[Path]]:
-    """Every known path of every photo, in order."""
-    paths = defaultdict(list)
-    for photo, path in db.run("SELECT photo, path FROM files ORDER BY path"):
-        paths[photo].append(Path(os.fsdecode(path)))
-    return paths
 
 
 def photos_with(db: Database, faces: list[int]) -> list[PhotoResult]:

@@ -154,8 +154,10 @@ def read_files(
         pool = executor or stack.enter_context(ThreadPoolExecutor(_CORES))
 
         def fingerprinted(file: Found) -> Reading | Future[Reading]:
-            if file.error or (digest := remembered(file)):
-                return Reading(file, digest=None if file.error else digest, error=file.error)
+            if file.error:
+                return Reading(file, error=file.error)
+            if digest := remembered(file):
+                return Reading(file, digest=digest)
             return pool.submit(_fingerprint, file)
 
         def analysed(reading: Reading) -> Reading | Future[Reading]:

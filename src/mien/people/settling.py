@@ -28,6 +28,12 @@ def settle(db: Database, *, regroup: bool = False) -> None:
             db.set("last settled photo", db.value("SELECT max(id) FROM photos"))
 
 
+def resettle(db: Database) -> None:
+    """Settles after a change to what the user has said."""
+    db.set("unsettled", True)
+    settle(db)
+
+
 def descriptors_by_person(db: Database, sql: str, *values: object) -> dict[int, Floats]:
     """The descriptors that a query gives beside a person, in order of person."""
     by_person = itertools.groupby(db.run(sql, *values), itemgetter(0))
@@ -79,10 +85,8 @@ def _guess_names(db: Database) -> None:
     for row in np.flatnonzero((guesses == NOBODY) & (carried != NOBODY)).tolist():
         guesses[row] = NOBODY if (scenes[row], carried[row]) in held else carried[row]
     # A face that is not of a group is not who that group turns out to be, either.
-    votes, sizes = (
-        Counter(zip(groups.tolist(), guesses.tolist(), strict=True)),
-        Counter(groups.tolist()),
-    )
+    votes = Counter(zip(groups.tolist(), guesses.tolist(), strict=True))
+    sizes = Counter(groups.tolist())
     for row, group in barred:
         if guesses[row] == group or 2 * votes[group, int(guesses[row])] >= max(sizes[group], 1):
             guesses[row] = NOBODY
