@@ -58,10 +58,10 @@ def main(verb=None, *arguments):
         places = ["examples/photos", "--out", "examples/sorted", "--library", "examples/library.db"]
         call(python, "-m", "mien", "sort", *places, *arguments)
     elif verb == "test":
-        install_mien("offline,dev")
+        install_mien("offline,train,dev")
         call(python, "-m", "pytest", *arguments)
     elif verb == "lint":
-        install_mien("offline,dev")
+        install_mien("offline,train,dev")
         call(python, "-m", "ruff", "check")
         call(python, "-m", "ruff", "format", "--check")
         call(python, "-m", "mypy")
@@ -71,6 +71,8 @@ def main(verb=None, *arguments):
     elif verb == "benchmark" and arguments:
         install_mien("offline")
         install_peers()
+        mesh = "benchmarks/peers/requirements-mesh.txt"  # MediaPipe needs an older numpy still.
+        install(ROOT / ".venv-mesh", [mesh], ["-r", mesh])
         call(python, "-m", "benchmarks", Path(arguments[0]).resolve(), *arguments[1:])
     else:
         print(__doc__, file=sys.stderr)

@@ -4,19 +4,19 @@ import os
 import tempfile
 from pathlib import Path
 
-from benchmarks import accuracy, sets, speed
+from benchmarks import accuracy, keypoints, sets, speed
 from benchmarks.processes import mien
 from mien.models.catalogue import STANDARD
 from mien.models.weights import fetch
 
-PARTS = ("accuracy", "speed", "commands", "calibration")
+PARTS = ("accuracy", "speed", "keypoints", "commands", "calibration")
 CALIBRATION_RATES = {
     "standard": (),
     "offline": ("--false-face-rate", "0.005"),
 }
 
 parser = argparse.ArgumentParser("run.py benchmark", description="Prints Markdown tables.")
-parser.add_argument("data", type=Path, help="the folder with lfw, cfp, wider and camera")
+parser.add_argument("data", type=Path, help="the folder with lfw, cfp, wider, camera and 300w")
 parser.add_argument("--only", choices=PARTS, nargs="+", default=PARTS)
 parser.add_argument("--rounds", type=int, default=3)
 parser.add_argument("--work", type=Path, default=Path("build/benchmarks"), help="for made photos")
@@ -34,6 +34,8 @@ with tempfile.TemporaryDirectory() as scratch:
             accuracy.report(data)
         elif part == "speed":
             speed.report(data, work, options.rounds)
+        elif part == "keypoints":
+            keypoints.report(data, sets.without_faces(data, work), options.rounds)
         elif part == "commands":
             speed.report_commands(data, work)
         else:

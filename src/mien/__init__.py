@@ -9,17 +9,24 @@ os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
 
 if TYPE_CHECKING:
+    from mien.datasets.evaluation import evaluate
+    from mien.datasets.predictions import predict
+    from mien.datasets.reading import read_dataset
     from mien.errors import MienError
     from mien.face import Face
     from mien.people.calibration import calibrate
     from mien.people.library import Library
     from mien.people.matching import Profile
     from mien.people.whispers import whispers
+    from mien.training.run import train as train
     from mien.vision.descriptors import cosine_distances
+    from mien.vision.keypoints import KeypointModel
     from mien.vision.pipeline import describe, detect
 
+# `train` is left out, so that `import *` works without torch.
 __all__ = [
     "Face",
+    "KeypointModel",
     "Library",
     "MienError",
     "Profile",
@@ -27,12 +34,16 @@ __all__ = [
     "cosine_distances",
     "describe",
     "detect",
+    "evaluate",
+    "predict",
+    "read_dataset",
     "whispers",
 ]
 
 # Imported on first use, so that `mien --help` does not wait for numpy and ONNX Runtime.
 _HOMES = {
     "Face": "face",
+    "KeypointModel": "vision.keypoints",
     "Library": "people.library",
     "MienError": "errors",
     "Profile": "people.matching",
@@ -40,6 +51,10 @@ _HOMES = {
     "cosine_distances": "vision.descriptors",
     "describe": "vision.pipeline",
     "detect": "vision.pipeline",
+    "evaluate": "datasets.evaluation",
+    "predict": "datasets.predictions",
+    "read_dataset": "datasets.reading",
+    "train": "training.run",
     "whispers": "people.whispers",
 }
 

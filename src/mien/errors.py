@@ -22,3 +22,11 @@ class WeightsError(MienError):
 
 class LibraryError(MienError):
     """The library cannot be opened, or cannot do what was asked."""
+
+
+class DataError(MienError):
+    """Labelled faces cannot be read, or do not suit what was asked."""
+
+
+class ModelError(MienError):
+    """A keypoint model cannot be opened or trained."""

@@ -2,11 +2,22 @@
 
 import math
 from dataclasses import dataclass, field, replace
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from mien.geometry import Affine, Box, Floats, scale_of, transform
+
+# Where the five points of a face that looks ahead lie in its box, as shares of the box's sides
+_USUAL_POINTS = np.array([(0.29, 0.4), (0.71, 0.4), (0.5, 0.58), (0.33, 0.74), (0.67, 0.74)])
+
+
+class Pose(NamedTuple):
+    """Which way a head points, in degrees. All are 0 when it looks into the camera."""
+
+    yaw: float  # positive toward the right of the picture
+    pitch: float  # positive upward
+    roll: float  # positive clockwise
 
 
 @dataclass(frozen=True, eq=False)
@@ -15,12 +26,24 @@ class Face:
 
     box: Box
     score: float  # the detector's probability that this is a face
-    keypoints: Floats = field(repr=False)  # (5, 2), in the order of layouts.FIVE_POINTS
+    keypoints: Floats = field(repr=False)  # (K, 2): layouts.FIVE_POINTS, unless asked for more
     descriptor: Floats | None = field(default=None, repr=False)  # (D,), of length 1
     person: int | None = None
     name: str | None = None
     confirmed: bool = False  # the user said who this is, rather than mien
     id: int | None = None  # its number in a library
+    pose: Pose | None = None  # known where a model has marked the 68 points
+    anchors: Floats | None = field(default=None, repr=False)  # the five, where keypoints are others
+
+    @classmethod
+    def upright(cls, box: Box) -> Self:
+        """The face that would fill a box if it looked ahead."""
+        return cls(box, 1, box[:2] + _USUAL_POINTS * np.subtract(box[2:], box[:2]))
+
+    @property
+    def five_points(self) -> Floats:
+        """The detector's points (5, 2), by which a face is aligned."""
+        return self.keypoints if self.anchors is None else self.anchors
 
     @property
     def centre(self) -> Floats:
@@ -37,7 +60,8 @@ class Face:
     @property
     def roll(self) -> float:
         """Clockwise tilt in radians, taken from eyes to mouth so that it holds for a profile."""
-        x, y = self.keypoints[3] + self.keypoints[4] - self.keypoints[0] - self.keypoints[1]
+        points = self.five_points
+        x, y = points[3] + points[4] - points[0] - points[1]
         return math.atan2(-x, y)
 
     def moved(self, affine: Affine) -> Self:
@@ -47,5 +71,8 @@ class Face:
         sides = (x2 - x1, y2 - y1) if abs(affine[0, 0]) >= abs(affine[0, 1]) else (y2 - y1, x2 - x1)
         dx, dy = (side * scale_of(affine) / 2 for side in sides)
         return replace(
-            self, box=(x - dx, y - dy, x + dx, y + dy), keypoints=transform(affine, self.keypoints)
+            self,
+            box=(x - dx, y - dy, x + dx, y + dy),
+            keypoints=transform(affine, self.keypoints),
+            anchors=None if self.anchors is None else transform(affine, self.anchors),
         )

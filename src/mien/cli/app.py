@@ -8,12 +8,12 @@ import warnings
 
 import typer
 
-from mien.cli import faces, models, people, sorting
+from mien.cli import faces, learning, models, people, sorting
 from mien.cli.output import say
 from mien.errors import MienError
 
 app = typer.Typer(
-    help="Find faces, name them and sort photos by person, on your own machine.",
+    help="Sort photos by person, name faces and mark their keypoints, on your own machine.",
     epilog="Start with: mien sort ~/Pictures --out people/",
     no_args_is_help=True,
     add_completion=False,
@@ -30,6 +30,10 @@ for verb in (
     faces.detect,
     faces.compare,
     models.calibrate,
+    learning.dataset,
+    learning.train,
+    learning.evaluate,
+    learning.predict,
 ):
     app.command()(verb)
 app.add_typer(people.app, name="people")

@@ -30,32 +30,41 @@ if TYPE_CHECKING:
 
 def detect(
     paths: Paths,
-    keypoints: Annotated[str, typer.Option(metavar="5", help="How many points to mark.")] = "5",
+    keypoints: Annotated[
+        str,
+        typer.Option(
+            metavar="5|15|68|MODEL.onnx", help="How many points to mark, or your own model."
+        ),
+    ] = "5",
     draw: Draw = None,
     library: LibraryFile = None,
     models: Models = None,
     as_json: Json = False,
 ) -> None:
-    """Find faces: a box, a score and five points for each.
+    """Find faces: a box, a score and keypoints for each.
 
-    Example: mien detect party.jpg --draw marked.jpg
+    Example: mien detect party.jpg --keypoints 68 --draw marked.jpg
     """
-    if keypoints != "5":
-        raise typer.BadParameter("this version marks 5 points only", param_hint="--keypoints")
+    if keypoints.isdecimal() and keypoints not in ("5", "15", "68"):
+        raise typer.BadParameter("choose 5, 15, 68 or a model's file", param_hint="--keypoints")
     from mien.cli.opening import settings_for
     from mien.cli.pictures import Drawings
+    from mien.layouts import FIVE_POINTS
     from mien.people.reading import detect_all
+    from mien.vision.keypoints import keypoint_model
 
+    marker = None if keypoints == "5" else keypoint_model(keypoints)
     drawings, tally = draw and Drawings(draw, paths), Tally(as_json, people=False)
     settings = settings_for(library, models)
     with progress_bar("Detecting") as progress:
-        for photo in detect_all(paths, settings.pack, settings.threshold, tally.skipped, progress):
+        pack, threshold = settings.pack, settings.threshold
+        for photo in detect_all(paths, pack, threshold, marker, tally.skipped, progress):
             tally.add(photo)
             scores = [f"{face.score:.2f}" for face in photo.faces]
             if not (as_json or photo.error):
                 _show_faces(photo, scores)
             if drawings and not photo.error:
-                drawings.write(photo.path, photo, scores, points=True)
+                drawings.write(photo.path, photo, scores, marker.layout if marker else FIVE_POINTS)
     tally.report()
     tally.finish()
 

@@ -35,7 +35,7 @@ def say(line: object = "") -> None:
 
 
 def show_json(record: dict[str, Any]) -> None:
-    print(json.dumps(record))
+    print(json.dumps(record), flush=True)
 
 
 def ask(question: str) -> str:
@@ -108,6 +108,8 @@ def face_record(face: "Face", *, people: bool) -> dict[str, Any]:
         "score": round(face.score, 4),
         "keypoints": face.keypoints.astype(float).round(2).tolist(),
     }
+    if face.pose:
+        record["pose"] = {name: round(angle, 1) for name, angle in face.pose._asdict().items()}
     who = {"person": face.person, "name": face.name, "confirmed": face.confirmed}
     return record | who if people else record
 

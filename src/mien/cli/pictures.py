@@ -12,6 +12,7 @@ import typer
 from mien.cli.output import ask, say
 from mien.errors import LibraryError
 from mien.face import Face
+from mien.layouts import Layout
 from mien.media.kinds import PHOTO_SUFFIXES
 from mien.media.names import UniqueNames
 from mien.media.photo import ImageLike, as_photo
@@ -35,7 +36,11 @@ class Drawings:
             check_picture_path(out)
 
     def write(
-        self, image: ImageLike, result: PhotoResult, labels: Sequence[str], points: bool = False
+        self,
+        image: ImageLike,
+        result: PhotoResult,
+        labels: Sequence[str],
+        points: Layout | None = None,
     ) -> None:
         name = self._names.claim(Path(result.path).stem, "jpg")
         path = self._out if self._is_file else self._out / name
@@ -51,7 +56,7 @@ def opened(image: ImageLike, faces: Sequence[Face], labels: Sequence[str]) -> It
     """Shows a labelled picture in the browser, from a private file that is then removed."""
     with tempfile.TemporaryDirectory(prefix="mien-") as folder:
         path = Path(folder, "faces.jpg")
-        save_picture(draw(as_photo(image), faces, labels, points=False), path)
+        save_picture(draw(as_photo(image), faces, labels, points=None), path)
         # In a process of its own, so that the browser neither reads the answers nor joins the JSON.
         script = "import sys, webbrowser; sys.exit(not webbrowser.open(sys.argv[1]))"
         opener = [sys.executable, "-I", "-c", script, path.as_uri()]

@@ -60,6 +60,14 @@ class Photo:
             self._levels[finer + 1] = cv2.resize(even, half, interpolation=cv2.INTER_AREA)
         return self._levels[level]
 
+    def level_for(self, scale: float, detail: float = math.inf) -> tuple[Pixels, Affine]:
+        """The level that a view at this scale is cut from, and the map from it to the photo."""
+        # Enlarging by a quarter at most loses little, and often spares a second decode.
+        pixels = self.at_least(min(0.8 * scale, detail))
+        # Halving drops or pads an odd last row; it does not stretch the others.
+        step = next(2**level for level, known in self._levels.items() if known is pixels)
+        return pixels, resizing((1, 1), (step, step))
+
     def resized(self, scale: float) -> Pixels:
         """The whole photo at this scale."""
         size = (max(round(self.size[0] * scale), 1), max(round(self.size[1] * scale), 1))
@@ -70,10 +78,8 @@ class Photo:
 
         `detail` caps the scale of the level that it is cut from.
         """
-        # Enlarging by a quarter at most loses little, and often spares a second decode.
-        pixels = self.at_least(min(0.8 * scale_of(affine), detail))
-        from_level = affine @ self.from_pixels(pixels)
-        return cv2.warpAffine(pixels, from_level[:2], size, flags=cv2.INTER_LINEAR)
+        pixels, to_photo = self.level_for(scale_of(affine), detail)
+        return cv2.warpAffine(pixels, (affine @ to_photo)[:2], size, flags=cv2.INTER_LINEAR)
 
     def from_pixels(self, resized: Pixels) -> Affine:
         """The map from a resized copy to the photo."""

@@ -11,10 +11,11 @@ class Weights:
 
     file: str
     sha256: str
-    importer: str  # its function in `importers`, which is loaded only to convert
+    importer: str = ""  # its function in `importers`, which is loaded only to convert
     repository: str | None = None
     package: str | None = None
     folder_in_package: str = ""
+    name_on_hub: str | None = None  # where that is not `file`
 
 
 @dataclass(frozen=True)
@@ -64,6 +65,19 @@ YUNET = DetectorModel(
     threshold=0.58,
     sure_score=0.85,
 )
+
+IMAGENET_RESNETS = {  # by depth; training starts from them
+    depth: Weights(
+        f"resnet{depth}.a1_in1k.safetensors",
+        sha256,
+        repository=f"timm/resnet{depth}.a1_in1k",
+        name_on_hub="model.safetensors",
+    )
+    for depth, sha256 in (
+        (18, "80c49dee3da4822c009c5a7fe591e9223c5a2cfcf95a4067ca4dfb5a7b89c612"),
+        (50, "773525d5821de224f8f30c33377b7a795d7863e08522698200d3217d3f2a41bb"),
+    )
+}
 
 SFACE = DescriptorModel(
     name="SFace",

@@ -17,9 +17,9 @@ class Network:
 
     def __init__(self, weights: Weights) -> None:
         try:
-            self._session = _session(str(converted_path(weights)))
+            self._session = open_session(str(converted_path(weights)))
         except Exception:  # The cached file is missing or damaged; the types vary by cause.
-            self._session = _session(convert(weights))
+            self._session = open_session(convert(weights))
         self._input = self._session.get_inputs()[0].name
 
     def __call__(self, pictures: Pixels) -> list[Floats]:
@@ -29,7 +29,8 @@ class Network:
         return outputs
 
 
-def _session(network: str | bytes) -> onnxruntime.InferenceSession:
+def open_session(network: str | bytes) -> onnxruntime.InferenceSession:
+    """An ONNX file or its bytes, ready to run on one core."""
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1  # Whole photos side by side use the cores better.
     options.enable_mem_pattern = False  # It would keep a plan for every photo size.

@@ -106,16 +106,19 @@ def _download(weights: Weights) -> Path:
 
     from huggingface_hub import get_hf_file_metadata, hf_hub_download, hf_hub_url
 
+    name = weights.name_on_hub or weights.file
     try:
         # With no network this fails at once, where the download would retry for half a minute.
-        get_hf_file_metadata(hf_hub_url(weights.repository, weights.file), token=False, timeout=10)
-        path = hf_hub_download(
-            weights.repository, weights.file, local_dir=_downloads(), token=False
-        )
+        get_hf_file_metadata(hf_hub_url(weights.repository, name), token=False, timeout=10)
+        folder = _downloads() / weights.repository  # Many repositories use the same names.
+        path = hf_hub_download(weights.repository, name, local_dir=folder, token=False)
     except Exception as error:  # The hub's client passes on those of its HTTP library and disk.
         cause = str(error.__cause__ or error).strip().partition("\n")[0][:160]
+        other = (
+            f"{_INSTALL_OFFLINE} and use that pack" if weights.importer else "use --from-scratch"
+        )
         raise WeightsError(
             f"{weights.file} could not be downloaded from huggingface.co/{weights.repository} "
-            f"({cause}). Try again; or {by_hand}; or {_INSTALL_OFFLINE} and use that pack"
+            f"({cause}). Try again; or {by_hand}; or {other}"
         ) from error
-    return Path(path)
+    return Path(path).replace(_downloads() / weights.file)

@@ -11,9 +11,10 @@ from mien.errors import MienError
 from mien.geometry import Floats, Indices
 from mien.media.folders import Found, PathLike, person_folders, walk
 from mien.media.kinds import Kind
+from mien.media.parallel import Progress
 from mien.models.weights import choose_pack
 from mien.people.neighbours import distance_blocks
-from mien.people.reading import PhotoResult, Progress, analyse, locate, read_files
+from mien.people.reading import PhotoResult, analyse, locate, read_files
 from mien.vision.pipeline import search_for
 from mien.vision.quality import LEAST_DESCRIBED_SIZE, main_face
 

@@ -13,10 +13,10 @@ from mien.errors import MienError
 from mien.media.folders import stamp_of
 from mien.media.manifest import SEEN_ONCE, Entry, Manifest, read_manifest, write_manifest
 from mien.media.names import UniqueNames
+from mien.media.parallel import Progress
 from mien.media.writing import atomically
 from mien.people.database import Database
 from mien.people.persons import label_of
-from mien.people.reading import Progress
 
 
 @dataclass(frozen=True)

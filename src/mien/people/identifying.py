@@ -10,11 +10,12 @@ import numpy as np
 
 from mien.media.folders import Found
 from mien.media.kinds import Kind
+from mien.media.parallel import Progress
 from mien.people import records
 from mien.people.database import Database
 from mien.people.matching import NOBODY, Matcher
 from mien.people.persons import name_of
-from mien.people.reading import PhotoResult, Progress, Reading, analyse, photos_among, read_files
+from mien.people.reading import PhotoResult, Reading, analyse, photos_among, read_files
 from mien.people.settling import matcher_of
 from mien.people.versions import same_faces
 

@@ -16,6 +16,7 @@ from mien.errors import LibraryError, PhotoError
 from mien.face import Face
 from mien.media.folders import Found, PathLike
 from mien.media.kinds import Kind
+from mien.media.parallel import Progress
 from mien.media.photo import ImageLike, as_photo
 from mien.models.catalogue import pack_named
 from mien.people import corrections, enrolling, forgetting, history, persons
@@ -26,7 +27,7 @@ from mien.people.folders import Exported, export_folders
 from mien.people.identifying import identified, identify_files
 from mien.people.matching import Profile
 from mien.people.persons import Person
-from mien.people.reading import PhotoResult, Progress, Reading, analyse, files_at, read_files
+from mien.people.reading import PhotoResult, Reading, analyse, files_at, read_files
 from mien.people.records import stored_photo
 from mien.people.scan import drop_vanished_files, scan
 from mien.people.settling import matcher_of, settle

@@ -10,7 +10,6 @@ from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
-from typing import TypeAlias
 
 import numpy as np
 from PIL import Image
@@ -21,16 +20,15 @@ from mien.geometry import Floats, Size, fit_similarity, transform
 from mien.media.decoding import explained
 from mien.media.folders import Found, PathLike, stamp_of, walk
 from mien.media.kinds import Kind, kind_of
+from mien.media.parallel import CORES, Progress
 from mien.media.photo import Photo
 from mien.models.catalogue import SFACE, Pack
 from mien.people.versions import sketch_of
-from mien.vision.pipeline import detect_and_describe, search_for
-
-Progress: TypeAlias = Callable[[int, int], None]  # how many are done, and of how many
+from mien.vision.keypoints import KeypointModel
+from mien.vision.pipeline import detect, detect_and_describe
 
 _THUMBNAIL_SIDE, _THUMBNAIL_MARGIN = 144, 16  # px: wide enough for every pack's crop
-_CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-_LOOKAHEAD = 8 * _CORES  # jobs in flight, so that one slow photo does not idle the other cores
+_LOOKAHEAD = 8 * CORES  # jobs in flight, so that one slow photo does not idle the other cores
 
 
 @dataclass(frozen=True)
@@ -72,9 +70,13 @@ class PhotoResult:
     error: str | None = None
 
 
-def locate(photo: Photo, pack: Pack, threshold: float | None) -> Analysis:
-    """The faces in a photo."""
-    return Analysis(photo.size, search_for(pack, threshold)(photo))
+def locate(
+    photo: Photo, pack: Pack, threshold: float | None, marker: KeypointModel | None = None
+) -> Analysis:
+    """The faces in a photo, with a model's points if one is given."""
+    return Analysis(
+        photo.size, detect(photo, models=pack.name, threshold=threshold, keypoints=marker or 5)
+    )
 
 
 def analyse(photo: Photo, pack: Pack, threshold: float | None) -> Analysis:
@@ -111,12 +113,13 @@ def detect_all(
     paths: Sequence[PathLike],
     pack: Pack,
     threshold: float,
+    marker: KeypointModel | None,
     skipped: Counter[Kind],
     progress: Progress,
 ) -> Iterator[PhotoResult]:
     """The faces in each photo at or under the paths. Other files are counted in `skipped`."""
     files = files_at(paths)
-    readings = read_files(files, partial(locate, pack=pack, threshold=threshold))
+    readings = read_files(files, partial(locate, pack=pack, threshold=threshold, marker=marker))
     for reading in photos_among(readings, len(files), progress, skipped):
         if reading.analysis:
             yield PhotoResult(reading.file.path, reading.analysis.size, reading.analysis.faces)
@@ -151,7 +154,7 @@ def read_files(
     photo needs the `work`. Both are called in the caller's thread.
     """
     with ExitStack() as stack:
-        pool = executor or stack.enter_context(ThreadPoolExecutor(_CORES))
+        pool = executor or stack.enter_context(ThreadPoolExecutor(CORES))
 
         def fingerprinted(file: Found) -> Reading | Future[Reading]:
             if file.error:

@@ -13,10 +13,11 @@ from pathlib import Path
 
 from mien.media.folders import Found, PathLike
 from mien.media.kinds import Kind
+from mien.media.parallel import Progress
 from mien.models.catalogue import Pack
 from mien.people import records
 from mien.people.database import Database
-from mien.people.reading import Progress, Reading, analyse, read_files
+from mien.people.reading import Reading, analyse, read_files
 
 _SAVE_EVERY_SECONDS = 2.0
 

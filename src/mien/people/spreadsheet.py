@@ -1,15 +1,16 @@
 """Exporting a row for each face, as CSV."""
 
-import csv
 import os
+from collections.abc import Sequence
+from itertools import chain
 from pathlib import Path
+from typing import Any
 
 from mien.errors import MienError
-from mien.media.writing import atomically
+from mien.media.spreadsheets import as_text, write_csv
 from mien.people.database import Database, from_blob
 
 _COLUMNS = ("path", "face", "person", "name", "confirmed", "score", "x1", "y1", "x2", "y2")
-_FORMULA_STARTS = ("=", "+", "-", "@")
 
 
 def export_csv(db: Database, path: Path) -> int:
@@ -21,21 +22,12 @@ def export_csv(db: Database, path: Path) -> int:
         FROM files JOIN sightings USING (photo) JOIN faces ON faces.id = face
         LEFT JOIN people ON people.id = person ORDER BY path, sightings.id"""
     )
-    # Excel reads UTF-8 only when a byte order mark says so.
-    with (
-        atomically(path) as draft,
-        draft.open("w", newline="", encoding="utf-8-sig", errors="backslashreplace") as file,
-    ):
-        writer = csv.writer(file)
-        writer.writerow(_COLUMNS)
-        for photo, face, person, name, confirmed, score, geometry in rows:
-            box = (f"{side:.1f}" for side in from_blob(geometry)[:4])
-            who = person, _as_text(name or ""), "true" if confirmed else "false"
-            writer.writerow([_as_text(os.fsdecode(photo)), face, *who, f"{score:.3f}", *box])
+    write_csv(path, chain([_COLUMNS], map(_cells, rows)))
     return len(rows)
 
 
-def _as_text(cell: str) -> str:
-    """A cell that no spreadsheet runs as a formula."""
-    risky = cell.lstrip().startswith(_FORMULA_STARTS) or cell.startswith(("\t", "\r"))
-    return f"'{cell}" if risky else cell
+def _cells(row: Sequence[Any]) -> list[object]:
+    photo, face, person, name, confirmed, score, geometry = row
+    box = (f"{side:.1f}" for side in from_blob(geometry)[:4])
+    who = person, as_text(name or ""), "true" if confirmed else "false"
+    return [as_text(os.fsdecode(photo)), face, *who, f"{score:.3f}", *box]

@@ -6,11 +6,11 @@ import os
 from PIL import Image
 
 from mien.media.folders import walk
+from mien.media.parallel import Progress
 from mien.media.photo import Photo
 from mien.models.catalogue import Pack
 from mien.models.weights import prepare
 from mien.people.database import Database, from_blob, to_blob
-from mien.people.reading import Progress
 from mien.people.records import remembered_digest
 from mien.people.scan import scan
 from mien.people.settling import settle

@@ -6,14 +6,18 @@ from PIL import Image, ImageDraw, ImageFont
 
 from mien.face import Face
 from mien.geometry import Box, overlaps, resizing
+from mien.layouts import Layout
 from mien.media.photo import Photo
 from mien.vision import fonts
 
 _NAMED, _UNKNOWN, _POINTS = "#0f9d58", "#d9480f", "#00e5ff"
 _MAX_LABEL_LETTERS = 40
+_FEW_POINTS = 20  # more are drawn smaller, and joined
 
 
-def draw(photo: Photo, faces: Sequence[Face], labels: Sequence[str], points: bool) -> Image.Image:
+def draw(
+    photo: Photo, faces: Sequence[Face], labels: Sequence[str], points: Layout | None
+) -> Image.Image:
     """The photo with a box and a label for each face. A named face is green, an unknown orange."""
     picture = Image.fromarray(photo.at_least(1))
     faces = [face.moved(resizing(photo.size, picture.size)) for face in faces]
@@ -22,8 +26,8 @@ def draw(photo: Photo, faces: Sequence[Face], labels: Sequence[str], points: boo
     for face, colour in zip(faces, colours, strict=True):
         stroke = max(min(1.5 * unit, face.size / 20), 1)
         canvas.rectangle(face.box, outline=colour, width=round(stroke))
-        for x, y in face.keypoints.tolist() if points else ():
-            canvas.circle((x, y), 1.2 * stroke, fill=_POINTS)
+        if points:
+            _draw_points(canvas, face.keypoints.tolist(), points, stroke)
     occupied = [face.box for face in faces]
     for face, label, colour in zip(faces, labels, colours, strict=True):
         if not label:
@@ -33,6 +37,15 @@ def draw(photo: Photo, faces: Sequence[Face], labels: Sequence[str], points: boo
         occupied.append(_free_place(face.box, tag.size, picture.size, occupied))
         picture.paste(tag, (round(occupied[-1][0]), round(occupied[-1][1])))
     return picture
+
+
+def _draw_points(
+    canvas: ImageDraw.ImageDraw, points: list[list[float]], layout: Layout, stroke: float
+) -> None:
+    for a, b in layout.edges if len(layout) > _FEW_POINTS else ():
+        canvas.line([*points[a], *points[b]], _POINTS, max(round(stroke / 4), 1))
+    for point in points:
+        canvas.circle(point, stroke * (0.6 if len(layout) > _FEW_POINTS else 1.2), fill=_POINTS)
 
 
 def _tag(label: str, height: int, colour: str) -> Image.Image:

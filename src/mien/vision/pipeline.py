@@ -15,21 +15,30 @@ from mien.models.catalogue import YUNET, DescriptorModel, DetectorModel, Pack
 from mien.models.weights import choose_pack
 from mien.vision.descriptors import Describer, cosine_distances
 from mien.vision.detector import Detector
+from mien.vision.keypoints import ModelLike, keypoint_model
 from mien.vision.mtcnn import Mtcnn
 from mien.vision.quality import LEAST_DESCRIBED_SIZE, main_face
 from mien.vision.search import Search
 from mien.vision.yunet import YuNet
 
-# Where the five points of a face that looks ahead lie in its box, as shares of the box's sides
-_USUAL_POINTS = np.array([(0.29, 0.4), (0.71, 0.4), (0.5, 0.58), (0.33, 0.74), (0.67, 0.74)])
 _loading = threading.Lock()
 
 
 def detect(
-    image: ImageLike, *, models: str | None = None, threshold: float | None = None
+    image: ImageLike,
+    *,
+    keypoints: ModelLike = 5,
+    models: str | None = None,
+    threshold: float | None = None,
 ) -> list[Face]:
-    """The faces in a photo (a path, a Pillow image or an RGB array), largest first."""
-    return search_for(choose_pack(models), threshold)(as_photo(image))
+    """The faces in a photo (a path, a Pillow image or an RGB array), largest first.
+
+    Each has 5, 15 or 68 `keypoints`, or those of a model that `train` made.
+    """
+    marker = None if keypoints in (5, "5") else keypoint_model(keypoints)
+    photo = as_photo(image)
+    faces = search_for(choose_pack(models), threshold)(photo)
+    return [marker(photo, face) for face in faces] if marker else faces
 
 
 def describe(
@@ -41,7 +50,7 @@ def describe(
     """Descriptors (N, D) of length 1, for faces from `detect` or for boxes (x1, y1, x2, y2)."""
     pack, photo = choose_pack(models), as_photo(image)
     faces = [f if isinstance(f, Face) else _face_in(photo, f, pack) for f in faces_or_boxes]
-    return describer_for(pack)(photo, [face.keypoints for face in faces])
+    return describer_for(pack)(photo, [face.five_points for face in faces])
 
 
 def detect_and_describe(photo: Photo, pack: Pack, threshold: float | None = None) -> list[Face]:
@@ -97,7 +106,7 @@ def _face_in(photo: Photo, box: Sequence[float] | Floats, pack: Pack) -> Face:
     xyxy = np.asarray(box, dtype=float)
     if xyxy.shape != (4,) or not np.isfinite(xyxy).all() or (xyxy[2:] - xyxy[:2] < 1).any():
         raise MienError(f"{box!r} is no box; give (x1, y1, x2, y2) with x1 < x2 and y1 < y2")
-    hint = Face(tuple(xyxy.tolist()), 1, xyxy[:2] + _USUAL_POINTS * (xyxy[2:] - xyxy[:2]))
+    hint = Face.upright(tuple(xyxy.tolist()))
     search = search_for(pack)
     first = search.inspect(photo, hint)  # The box may be loose, so this only frames the face.
     return (first and search.inspect(photo, first)) or first or hint

@@ -21,7 +21,7 @@ def is_sure(face: Face, detector: DetectorModel) -> bool:
 
 def is_side_view(face: Face) -> bool:
     """Whether the head is turned by about 60 degrees or more."""
-    right_eye, left_eye, _, right_mouth, left_mouth = face.keypoints
+    right_eye, left_eye, _, right_mouth, left_mouth = face.five_points
     eyes_to_mouth = np.linalg.norm(right_mouth + left_mouth - right_eye - left_eye) / 2
     return bool(np.linalg.norm(left_eye - right_eye) < _SIDE_VIEW_EYE_SPAN * eyes_to_mouth)
 

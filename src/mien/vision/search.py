@@ -25,6 +25,7 @@ _TURNED_SIDE = 256  # px of the short side of the copy on which other ways up ar
 _TILE, _TILE_OVERLAP = 1280, 256  # px; tiles bound memory, and a face fits whole in one of them
 _SAME_FACE_OVERLAP = 0.5
 _TURN_MARGIN = 1.15  # how many times less doubtful a face must be for another way up to win
+_TWINS = np.array(FIVE_POINTS.mirror)
 _MIRROR = np.array([[-1, 0, WINDOW - 1], [0, 1, 0], [0, 0, 1]])
 
 
@@ -74,7 +75,7 @@ class Search:
         mean = Face(
             tuple((np.add(face.box, twin.box) / 2).tolist()),
             (face.score + twin.score) / 2,
-            (face.keypoints + twin.keypoints[list(FIVE_POINTS.mirror)]) / 2,
+            (face.keypoints + twin.keypoints[_TWINS]) / 2,
         )
         return mean.moved(np.linalg.inv(to_window))
 

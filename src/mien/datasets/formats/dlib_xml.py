@@ -1,0 +1,81 @@
+"""dlib's image-dataset XML: photos, a box for each face, and named parts in each box."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from xml.parsers import expat
+
+import numpy as np
+
+from mien.datasets.formats.text import Photos, number, size_of
+from mien.datasets.labelled import Dataset, Example
+from mien.errors import DataError
+from mien.layouts import Layout, numbered
+
+
+@dataclass(frozen=True)
+class _Tag:
+    name: str
+    place: str
+    attributes: dict[str, str]
+
+    def text(self, attribute: str) -> str:
+        if attribute not in self.attributes:
+            raise DataError(f"{self.place}: this <{self.name}> has no {attribute}")
+        return self.attributes[attribute].strip()
+
+    def numbers(self, *attributes: str) -> list[float]:
+        return [number(self.text(attribute), self.place) for attribute in attributes]
+
+
+def is_one(path: Path) -> bool:
+    with path.open("rb") as file:
+        return b"<dataset" in file.read(4096).lower()
+
+
+def read(path: Path, photos: Photos) -> Dataset:
+    image = None
+    faces: list[tuple[_Tag, _Tag, dict[str, list[float]]]] = []
+    for tag in _tags(path):
+        if tag.name == "image":
+            image = tag
+        elif tag.name == "box" and image:
+            faces.append((image, tag, {}))
+        elif tag.name == "part" and faces:
+            name = tag.text("name")
+            name = str(int(name)) if name.isdecimal() and len(name) < 5 else name
+            if name in faces[-1][2]:
+                raise DataError(f"{tag.place}: this box already has a part {name}")
+            faces[-1][2][name] = tag.numbers("x", "y")
+    faces = [face for face in faces if face[2] and face[1].attributes.get("ignore", "0") == "0"]
+    if not faces:
+        raise DataError(f"{path}: no <box> in it has any <part>, so there are no points to learn")
+    names = sorted({name for *_, parts in faces for name in parts})
+    if is_numbered := all(name.isdecimal() for name in names):
+        names.sort(key=int)
+    examples = []
+    for image, box, parts in faces:
+        photo = photos.named(image.text("file"), path, image.place)
+        stated = image.attributes.get("width"), image.attributes.get("height")
+        left, top, width, height = box.numbers("left", "top", "width", "height")
+        points = np.array([parts.get(name, [np.nan, np.nan]) for name in names])
+        example = Example(box.place, photo, points, (left, top, left + width - 1, top + height - 1))
+        examples.append(example.checked(size_of(photo, stated, image.place)))
+    layout = numbered(len(names)) if is_numbered else Layout.named(names)
+    return Dataset(path.name, "dlib XML", layout, examples)
+
+
+def _tags(path: Path) -> list[_Tag]:
+    """Every opening tag. Unlike ElementTree, expat tells on which row each one stands."""
+    parser, tags = expat.ParserCreate(), []
+
+    def opened(name: str, attributes: dict[str, str]) -> None:
+        place = f"{path}, row {parser.CurrentLineNumber}"
+        tags.append(_Tag(name.lower(), place, {k.lower(): v for k, v in attributes.items()}))
+
+    parser.StartElementHandler = opened
+    try:
+        parser.Parse(path.read_bytes().lstrip(), True)
+    except (expat.ExpatError, LookupError, ValueError) as error:  # The last two: a bad encoding.
+        cause = str(error).partition(": line")[0]
+        raise DataError(f"{path}, row {parser.ErrorLineNumber}: broken XML ({cause})") from None
+    return tags

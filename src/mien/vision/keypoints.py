@@ -1,0 +1,131 @@
+"""Marking a face's points with a model that `mien train` made, such as the shipped one."""
+
+import os
+from dataclasses import replace
+from functools import cached_property, lru_cache
+from pathlib import Path
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+
+from mien.errors import MienError, ModelError
+from mien.face import Face
+from mien.geometry import Affine, Floats, transform
+from mien.layouts import IBUG_68, KAGGLE_15, Layout
+from mien.media.folders import PathLike, stamp_of
+from mien.media.photo import ImageLike, Photo, as_photo
+from mien.models.runtime import open_session
+from mien.vision.card import METADATA_KEY, Card
+from mien.vision.framing import onto_shape
+from mien.vision.pose import head_pose
+
+ModelLike: TypeAlias = "int | PathLike | KeypointModel"
+
+SHIPPED = Path(__file__).with_name("keypoints68.onnx")
+_MOST_LOOKS = 4
+_WELL_FRAMED = 0.13  # input sides by which a better view may move the face's rim; more costs a look
+
+
+class Marks(NamedTuple):
+    points: Floats  # (K, 2), in pixels of the photo
+    presence: float  # the probability that a face is there; 1 if the model cannot tell
+
+
+class KeypointModel:
+    """A keypoint model, which any number of threads may use at once. By default, the shipped one.
+
+    A `layout` makes it give those points, which must follow from the model's own.
+    """
+
+    def __init__(self, path: PathLike = SHIPPED, layout: Layout | None = None) -> None:
+        network = Path(path).read_bytes()
+        try:
+            self._session = open_session(network)
+        except Exception:  # ONNX Runtime's types vary by cause, and share no base.
+            raise ModelError(f"{path}: it is no ONNX model, or a damaged one") from None
+        metadata = self._session.get_modelmeta().custom_metadata_map
+        if METADATA_KEY not in metadata:
+            raise ModelError(f"{path}: it does not name its points; use one from `mien train`")
+        try:
+            self.card = Card.from_json(metadata[METADATA_KEY])
+        except ValueError as error:
+            raise ModelError(f"{path}: {error}") from None
+        self.layout = layout or self.card.layout
+        if (weights := self.card.layout.weights_for(self.layout.names)) is None:
+            raise ModelError(f"{path}: its points do not give those that were asked for")
+        self._to_layout = weights
+
+    def __call__(self, image: ImageLike, face: Face) -> Face:
+        """A detected face with this model's points and, if it marks the 68, with its pose."""
+        points = self.find(image, face).points
+        pose = head_pose(points) if self.card.layout == IBUG_68 else None
+        return replace(face, keypoints=self.in_layout(points), anchors=face.five_points, pose=pose)
+
+    def in_layout(self, points: Floats) -> Floats:
+        """The points that were asked for, from the model's own."""
+        return self._to_layout @ points
+
+    def find(self, image: ImageLike, face: Face) -> Marks:
+        """The model's own points for a face whose box may be loose, tight or tilted."""
+        photo, framing = as_photo(image), self.card.framing
+        if framing.face is None:  # Its training pictures showed nothing that a detector knows.
+            return self.look(photo, framing.of_picture(photo.size))
+        return self.settle(photo, framing.around(face))
+
+    def follow(self, image: ImageLike, points: Floats) -> Marks:
+        """The model's own points for the face that had these a moment ago."""
+        return self.settle(as_photo(image), onto_shape(points, self.card.shape))
+
+    def settle(self, photo: Photo, view: Affine) -> Marks:
+        """Looks, and looks again for as long as the points show that the view was a poor one."""
+        for _ in range(_MOST_LOOKS):
+            marks = self.look(photo, view)
+            if not self.reframes:
+                break
+            better = onto_shape(transform(view, marks.points), self.card.shape)
+            moved = np.abs(transform(better, self._rim) - self._rim).max()
+            if moved < _WELL_FRAMED * min(self.card.framing.size):
+                break
+            view = better @ view
+        return marks
+
+    def look(self, photo: Photo, view: Affine) -> Marks:
+        """One run of the network on what a map brings into its input."""
+        planes = self.card.framing.prepared(photo.warp(view, self.card.framing.size))
+        picture = np.ascontiguousarray(planes[None], dtype=np.float32)
+        points, *presence = self._session.run(None, {"picture": picture})
+        in_photo = transform(np.linalg.inv(view), points[0])
+        return Marks(in_photo, presence[0].item() if presence else 1.0)
+
+    @cached_property
+    def reframes(self) -> bool:
+        """Whether its points span enough of a face to tell how that face lies."""
+        framing, shape = self.card.framing, self.card.shape
+        spread = np.ptp(shape, axis=0).min() / min(framing.size)
+        return not framing.whole_picture and len(shape) >= 5 and spread > 0.3
+
+    @cached_property
+    def _rim(self) -> Floats:
+        """The middles (4, 2) of the sides of the mean shape's bounds."""
+        low, high = self.card.shape.min(0), self.card.shape.max(0)
+        rim: Floats = np.array([(0.5, 0), (1, 0.5), (0.5, 1), (0, 0.5)]) * (high - low) + low
+        return rim
+
+
+def keypoint_model(choice: ModelLike) -> KeypointModel:
+    """The model for 68, for 15 or in a file. It is loaded once, until its file changes."""
+    if isinstance(choice, KeypointModel):
+        return choice
+    if layout := {"68": IBUG_68, "15": KAGGLE_15}.get(str(choice)):
+        return _loaded(SHIPPED, layout, "")
+    if not isinstance(choice, str | os.PathLike):
+        raise MienError(f"there is no model for {choice!r} keypoints; choose 15, 68 or a file")
+    path = Path(choice, "model.onnx") if Path(choice).is_dir() else Path(choice)
+    if not path.is_file():
+        raise ModelError(f"{path}: there is no such model; `mien train` makes one")
+    return _loaded(path, None, f"{path.resolve()} {stamp_of(path.stat())}")
+
+
+@lru_cache(maxsize=4)
+def _loaded(path: Path, layout: Layout | None, version: str) -> KeypointModel:
+    return KeypointModel(path, layout)
