@@ -80,4 +80,6 @@ def write(faces: Dataset, lookup: Path, out: Path) -> None:
         # Kaggle rejects a submission with a point outside the picture.
         location = pictures[picture][features.index(feature)].clip(0, kaggle.SIDE)
         rows.append((kaggle.identifier(cells["rowid"], place), f"{location:.4f}"))
+    if len(rows) == 1:
+        raise DataError(f"{lookup}: it has a header but no rows")
     write_csv(out, rows, for_excel=False)

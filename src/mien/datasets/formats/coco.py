@@ -107,7 +107,7 @@ def _layout(document: Any, annotations: list[dict[str, Any]], path: Path) -> Lay
     written = categories[0]["keypoints"]
     if any(each["keypoints"] != written for each in categories):
         raise DataError(f"{path}: its categories have different points; export one of them")
-    names = [str(name).strip() for name in written] if isinstance(written, list) else []
+    names = [" ".join(str(name).split()) for name in written] if isinstance(written, list) else []
     if not names or len(set(names)) < len(names):
         raise DataError(f"{path}: a category's keypoints should be a list of distinct names")
     layout = numbered(len(names)) if all(map(str.isdecimal, names)) else Layout.named(names)

@@ -34,7 +34,7 @@ def read(path: Path, photos: Photos) -> Dataset:
     for place, cells in records_of(path, header):
         pixels = _pixels(cells["image"], place) if "image" in columns else None
         points = _points(cells, layout, place) if names else np.full((len(layout), 2), np.nan)
-        image_id = next((cells[name] for name in ("imageid", "image_id") if name in cells), None)
+        image_id = cells.get("imageid")
         example = Example(place, pixels, points, id=image_id and identifier(image_id, place))
         examples.append(example.checked((SIDE, SIDE)))
     if not examples:

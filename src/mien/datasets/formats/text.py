@@ -48,7 +48,9 @@ def number_or_gap(text: str, place: str) -> float:
 
 
 def column_name(cell: str) -> str:
-    return "_".join(cell.strip(" \"'\n").casefold().split())
+    """One spelling for `ImageId` and `Image ID`, and for `nose_tip_x` and `Nose tip X`."""
+    words = "_".join(cell.strip(" \"'\n").casefold().split())
+    return re.sub(r"_(?=id$|name$)", "", words)
 
 
 def header_of(path: Path, is_column: Callable[[str], bool]) -> tuple[int, str, list[str]] | None:

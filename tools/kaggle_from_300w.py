@@ -1,6 +1,6 @@
 """Builds files in the format of Kaggle's Facial Keypoints Detection out of 300-W's faces.
 
-python -m benchmarks.kaggle_from_300w DATA/300w OUT
+python tools/kaggle_from_300w.py DATA/300w OUT
 
 The competition's own pixels need an account. Results on these files are no Kaggle scores.
 """
