@@ -20,6 +20,8 @@ from mien.media.photo import Photo
 from mien.models.weights import choose_pack
 from mien.vision.keypoints import keypoint_model
 from mien.vision.pipeline import search_for
+from mien.vision.pose import head_pose
+from tools.profiles_from_cfp import TRAINING_PEOPLE, marked_points
 
 RIDGES = (0.003, 0.01, 0.03, 0.1, 0.3, 1)
 FRAMES = 10
@@ -176,6 +178,24 @@ def false_presence(folder):
     return np.mean(np.greater(presences, 0.5)), len(presences)
 
 
+def report_profiles(cfp, model=68):
+    """The error of CFP's hand-marked points, on the people whom training left out."""
+    errors, yaws, presences = [], [], []
+    for person in sorted(cfp.iterdir())[TRAINING_PEOPLE:]:
+        for file in sorted(person.glob("profile_*.txt")):
+            (truth, indices), photo = marked_points(file), Photo(file.with_suffix(".jpg"))
+            for face in mien.detect(photo, models="standard")[:1]:
+                points, presence = keypoint_model(model).find(photo, face)
+                distances = np.linalg.norm(points[indices] - truth, axis=1)
+                errors.append(100 * distances.mean() / face.size)
+                yaws.append(abs(head_pose(points).yaw))
+                presences.append(presence > 0.5)
+    print(
+        f"Profiles: {len(errors)} detected; error {np.mean(errors):.1f}% of the box's side; "
+        f"median yaw {median(yaws):.0f}°; held to be a face {np.mean(presences):.0%}"
+    )
+
+
 def report(data, without_faces, rounds):
     faces, cores = mien.read_dataset(data / "300w"), os.sched_getaffinity(0)
     own = mien.evaluate(68, faces, models="standard")
@@ -205,3 +225,4 @@ def report(data, without_faces, rounds):
             *false_presence(without_faces)
         )
     )
+    report_profiles(data / "cfp")

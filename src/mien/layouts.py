@@ -36,6 +36,12 @@ class Layout:
         return len(self.names)
 
     @property
+    def is_one_sided(self) -> bool:
+        """Whether its names speak of the left side or of the right, but not of both."""
+        sides = {word[0] for name in self.names for word in _words(name) if word in _OTHER_SIDE}
+        return len(sides) == 1
+
+    @property
     def edges(self) -> list[tuple[int, int]]:
         """The pairs of points that the outlines join."""
         return [edge for line in self.outlines for edge in pairwise(line)]
@@ -51,7 +57,8 @@ class Layout:
         """The layout of some of the points."""
         twins = [self.mirror[point] for point in points] if self.mirror else []
         mirror = tuple(map(points.index, twins)) if set(twins) == set(points) else None
-        return type(self)(tuple(self.names[point] for point in points), mirror)
+        edges = (tuple(map(points.index, edge)) for edge in self.edges if set(edge) <= set(points))
+        return type(self)(tuple(self.names[point] for point in points), mirror, tuple(edges))
 
     def weights_for(self, names: Sequence[str]) -> Floats | None:
         """The matrix (M, K) that gives the named points from this layout's, if it has them all."""

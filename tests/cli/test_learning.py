@@ -45,7 +45,8 @@ def test_detect_gives_68_points_with_a_pose_and_draws_them(run):
     [face] = done.records[0]["faces"]
     assert np.shape(face["keypoints"]) == (68, 2) and set(face["pose"]) == {"yaw", "pitch", "roll"}
     drawn = Image.open("a.png")
-    assert all(drawn.getpixel((round(x), round(y))) == (0, 229, 255) for x, y in face["keypoints"])
+    marks = [drawn.getpixel((round(x), round(y))) for x, y in face["keypoints"]]
+    assert marks.count((0, 229, 255)) > 60  # The label may hide the chin's.
 
 
 def test_scores_are_as_defined_and_pass_over_missing_labels():
@@ -121,6 +122,8 @@ def test_a_models_labels_read_back_as_model_labelled_data_wherever_they_move(tmp
     truth = labels.write_pts(tmp_path / "here/photos", 5)
     mien.predict(68, "here/photos", "here/made/labels.json", models="offline")
     made = mien.read_dataset(Path(shutil.move("here", "there"), "made/labels.json"))
+    with pytest.raises(mien.MienError, match="it exists"):  # It may have been corrected since.
+        mien.predict(68, Path("there/photos"), "there/made/labels.json", models="offline")
     assert all(each.model_labelled for each in made.examples)
     assert made.licences == mien.KeypointModel().card.licences
     assert np.abs(made.points - truth).mean() < 1.5

@@ -8,9 +8,9 @@ from numpy.testing import assert_allclose
 from PIL import Image
 
 from mien import MienError, read_dataset
-from mien.datasets.shapes import mirror_of
+from mien.datasets.shapes import mirror_of, with_mirror
 from mien.datasets.summary import summarise
-from mien.layouts import IBUG_68, IMM_58, KAGGLE_15
+from mien.layouts import IBUG_68, IMM_58, KAGGLE_15, Layout
 from tests import labels
 
 
@@ -194,13 +194,68 @@ def test_what_is_named_test_or_val_is_set_aside_only_inside_a_folder(tmp_path):
     whole = read_dataset(tmp_path / "set")
     assert (len(whole.training_part()), len(whole.test_part())) == (4, 2)
     assert len(read_dataset(tmp_path / "set/val").training_part()) == 2
+    assert len(read_dataset(tmp_path / "set/train", tmp_path / "set/val").test_part()) == 2
 
 
 def test_a_face_in_both_a_full_list_and_a_test_list_is_never_trained_on(written):
-    _, file, _ = written("xml")
-    shutil.copy(file, file.with_name("labels_test.xml"))
+    _, file, points = written("xml")
+    file.rename(file.with_name("labels_test.xml"))
+    for index, each in enumerate(points):
+        (file.parent / f"photos/face{index}.pts").write_text(labels.pts_text(each + 0.4))
     dataset = read_dataset(file.parent)
     assert (len(dataset.training_part()), len(dataset.test_part())) == (0, 3)
+
+
+def test_a_missing_photo_is_not_replaced_by_its_namesake(tmp_path):
+    for part in ("train", "val"):
+        labels.write_pts(tmp_path / "set" / part, 2)
+    (tmp_path / "set/train/face00.jpg").unlink()
+    with pytest.raises(MienError, match="is missing"):
+        read_dataset(tmp_path / "set")
+    labels.write_xml(tmp_path / "dlib/labels.xml")
+    (tmp_path / "dlib/other").mkdir()
+    (tmp_path / "dlib/photos/face0.jpg").rename(tmp_path / "dlib/other/face0.jpg")
+    with pytest.raises(MienError, match="is missing"):
+        read_dataset(tmp_path / "dlib")
+
+
+def test_labels_may_have_a_folder_of_their_own_among_stray_files(written):
+    folder, _, points = written("pts")
+    (folder / "labels").mkdir()
+    for file in folder.glob("*.pts"):
+        shutil.move(file, folder / "labels")
+    (folder / "boxes.xml").write_text("<dataset><images><image file='a.jpg'/></images></dataset>")
+    (folder / "ages.csv").write_text("image,age\nface00.jpg,41\n")
+    (folder / "notes.csv").write_text("who,when", encoding="utf-16")
+    assert_allclose(read_dataset(folder).points, points, atol=0.01)
+
+
+def test_dlibs_points_on_a_photo_that_a_tag_turns_are_ambiguous(written):
+    _, file, _ = written("xml")
+    photo, tags = file.parent / "photos/face0.jpg", Image.Exif()
+    tags[0x0112] = 6
+    Image.open(photo).copy().save(photo, exif=tags)
+    with pytest.raises(MienError, match=r"row 3: an EXIF tag turns face0\.jpg"):
+        read_dataset(file)
+
+
+def test_numbered_coco_points_are_put_in_their_order(written):
+    _, file, points = written("json")
+    edit(file, in_json(lambda d: d["categories"][0].update(keypoints=[1, 10, 11, 2, 3, 4])))
+    assert_allclose(read_dataset(file).points, points[:, [0, 3, 4, 5, 1, 2]])
+
+
+def test_names_that_do_not_fit_the_shapes_give_no_mirror():
+    shapes = np.array([points for _, points in labels.faces(40)])
+    eyes = Layout.named(
+        ["left_eye_0", "left_eye_1", "right_eye_0", "right_eye_1", "jaw_0", "jaw_1"]
+    )
+    assert with_mirror(eyes, shapes[:, [42, 45, 36, 39, 0, 16]]).mirror in (
+        None,
+        (3, 2, 1, 0, 5, 4),
+    )
+    one_eye = Layout.named(f"right_eye_{n}" for n in range(6))
+    assert with_mirror(one_eye, shapes[:, 36:42]).mirror is None
 
 
 @pytest.mark.parametrize("name", ["nowhere", "empty", "photo.jpg"])

@@ -30,6 +30,8 @@ def dataset(*examples):
         (face("image_0001.png"), face("image_0001_mirror.jpg"), True),
         (face("afw_111076519_1.jpg"), face("afw_111076519_2_mirror.jpg"), True),
         (face("01-1m.jpg", person="01"), face("01-2m.jpg", person="01"), True),
+        (face("image_005_1.jpg"), face("image_005_2.jpg"), True),
+        (face("a_png.rf.0f3c.jpg"), face("a_png.rf.77b1.jpg"), True),
         (face(PIXELS), face(PIXELS[:, ::-1]), True),
         (face("a.jpg", POINTS), face("b.jpg", (95, 0) + POINTS[::-1] * (-1, 1)), True),
         (face("image_0001.png"), face("image_0002.png"), False),
@@ -41,9 +43,10 @@ def test_what_belongs_together(a, b, together):
     assert len(groups(dataset(a, b))) == (1 if together else 2)
 
 
-def test_a_folder_for_each_person_keeps_each_person_whole():
-    faces = dataset(*(face(f"{person}/{photo}.jpg") for person in range(10) for photo in "abc"))
-    assert sorted(map(len, groups(faces))) == [3] * 10
+@pytest.mark.parametrize("photos", [("a", "b", "c"), ("june/a", "june/b", "may/a")])
+def test_a_folder_for_each_person_keeps_each_person_whole(photos):
+    faces = dataset(*(face(f"all/{person}/{photo}.jpg") for person in range(5) for photo in photos))
+    assert sorted(map(len, groups(faces))) == [3] * 5
 
 
 @given(sizes=st.lists(st.integers(1, 9), min_size=2, max_size=30), seed=st.integers(0, 99))
@@ -57,7 +60,7 @@ def test_a_split_has_everyone_on_exactly_one_side(sizes, seed):
 
 
 def test_a_checkpoint_is_never_chosen_by_a_models_own_labels():
-    faces = dataset(*(face(f"{n}.jpg", model_labelled=n >= 20) for n in range(200)))
+    faces = dataset(*(face(f"{max(n, 19)}/{n}.jpg", model_labelled=n >= 20) for n in range(200)))
     assert not any(each.model_labelled for each in split(faces)[1].examples)
 
 

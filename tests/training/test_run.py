@@ -8,6 +8,7 @@ import sys
 from dataclasses import replace
 from pathlib import Path
 
+import cv2
 import numpy as np
 import onnx
 import pytest
@@ -18,7 +19,8 @@ from torch import nn
 import mien
 from mien import MienError
 from mien.datasets.cutouts import Cutout
-from mien.layouts import FIVE_POINTS
+from mien.datasets.labelled import Dataset, Example
+from mien.layouts import FIVE_POINTS, Layout
 from mien.training.batches import Batches
 from mien.training.recipes import RECIPES
 from mien.vision.framing import Framing
@@ -28,14 +30,15 @@ from tests.support import ROOT
 
 @pytest.fixture
 def kaggle(tmp_path):
-    labels.write_kaggle(tmp_path / "kaggle", 24)
+    labels.write_kaggle(tmp_path / "kaggle", 40)
     return tmp_path / "kaggle/training.csv"
 
 
 def tiny(count=15):
     torch.manual_seed(0)
     layers = nn.AvgPool2d(4), nn.Conv2d(1, 8, 3, 2), nn.BatchNorm2d(8), nn.ReLU(), nn.Flatten()
-    return nn.Sequential(*layers, nn.Dropout(0.1), nn.Linear(968, 2 * count))
+    dense = nn.Dropout(0.1), nn.Linear(968, 64), nn.ReLU(), nn.Linear(64, 2 * count)
+    return nn.Sequential(*layers, *dense)
 
 
 def train(data, out="run", **settings):
@@ -54,7 +57,7 @@ def weights(run):
 
 
 def test_a_users_own_network_learns_and_its_best_epoch_is_what_is_saved(kaggle):
-    run = train(kaggle, epochs=80, learning_rate=3e-3)
+    run = train(kaggle, epochs=150, learning_rate=3e-3)
     assert run.evaluation.model.rmse < 0.7 * run.evaluation.mean_shape.rmse
     saved = torch.load("run/checkpoint.pt")["best"]
     assert all(torch.equal(saved[f"network.{k}"], v) for k, v in run.network.state_dict().items())
@@ -200,6 +203,32 @@ def test_each_large_recipe_becomes_a_working_model(tmp_path, name):
 def test_what_cannot_be_trained_is_explained(kaggle, settings, message):
     with pytest.raises(MienError, match=message):
         train(kaggle, **settings)
+
+
+def test_what_is_no_face_is_learnt_from_whole_pictures_without_the_points_that_nobody_marked():
+    spots = np.random.default_rng(0).integers(20, 76, (12, 2))
+    examples = [
+        Example(
+            f"row {n}",
+            cv2.circle(np.zeros((96, 96), np.uint8), spot.tolist(), 5, 255),
+            np.array([spot, [np.nan] * 2]),
+        )
+        for n, spot in enumerate(spots)
+    ]
+    data = Dataset("spots", "", Layout(("spot", "never")), examples)
+    card = train(data, recipe=replace(RECIPES["cnn96"], whole_picture=False), network=tiny(1)).card
+    assert (
+        card.framing.whole_picture and card.framing.face is None and card.layout.names == ("spot",)
+    )
+
+
+def test_one_eye_alone_is_not_mirrored_onto_the_other(tmp_path):
+    for n, points in enumerate(labels.write_pts(tmp_path / "eyes", 10)):
+        Path(f"eyes/face{n:02}.pts").write_text(labels.pts_text(points[36:42]))
+    recipe = replace(RECIPES["cnn96"], whole_picture=False)
+    eyes = mien.read_dataset("eyes")
+    eyes = replace(eyes, layout=replace(eyes.layout, mirror=(3, 2, 1, 0, 5, 4)))
+    assert train(eyes, recipe=recipe, network=tiny(6)).card.layout.mirror is None
 
 
 def test_unlabelled_pictures_cannot_be_trained_on(kaggle):

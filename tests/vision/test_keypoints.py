@@ -187,3 +187,5 @@ def test_a_whole_picture_model_that_knows_no_face_is_shown_the_whole_picture():
         model.card, framing=replace(model.card.framing, whole_picture=True, face=None)
     )
     assert nme(model.find(pixels, Face.upright((0, 0, 9, 9))).points, points) < 8
+    [whole] = mien.detect(np.zeros((50, 80), np.uint8), keypoints=model, models="offline")
+    assert whole.box == (0, 0, 79, 49)

@@ -165,11 +165,14 @@ def evaluate(
     from mien.cli.opening import settings_for
     from mien.datasets.evaluation import evaluate
     from mien.datasets.reading import read_dataset
+    from mien.vision.keypoints import keypoint_model
 
     pack = settings_for(library, models).pack.name
     with progress_bar("Scoring") as progress:
         scores = evaluate(model, read_dataset(*data), models=pack, progress=progress)
     _show_scores(scores, as_json)
+    if keypoint_model(model).card.data == scores.faces.name and not scores.faces.test_part():
+        say("The model was trained on data of this name. Expect worse on faces that are new to it.")
 
 
 def predict(
@@ -211,7 +214,7 @@ def predict(
     kind = "a submission for" if result.submission else "the points of"
     say(f"Wrote {kind} {count(len(result.faces), 'face')} to {out}.")
     if result.faces.cropped and not result.submission:
-        say("For a Kaggle submission, name IdLookupTable.csv with --lookup.")
+        say("For a Kaggle submission, give test.csv, and name IdLookupTable.csv with --lookup.")
     if result.errors:
         raise typer.Exit(1)
 
@@ -230,6 +233,8 @@ def _show_summary(data: "Summary") -> None:
     ):
         if number:
             show(f"{note}: {number:,}.")
+    if data.faces - data.unlabelled in data.missing.values():
+        show("A point that no face has is left out of the model.")
     if not data.mirrored:
         show("Not every point has a known twin on the other side, so training will not mirror.")
 

@@ -78,10 +78,10 @@ def evaluate(
     """
     marker, dataset = keypoint_model(model), as_dataset(data)
     faces = dataset.test_part() or dataset.training_part()
-    if not faces:
-        raise DataError(f"{dataset.name}: it has no labelled point to score a model by")
     to_shared, columns = _shared_points(marker, faces)
     faces = faces.only(each for each in faces.examples if each.known[columns].any())
+    if not faces:
+        raise DataError(f"{dataset.name}: none of the model's points is labelled there")
     framing, same_layout = marker.card.framing, faces.layout.names == marker.card.layout.names
     search = None if framing.whole_picture else search_for(choose_pack(models))
 
@@ -104,15 +104,18 @@ def evaluate(
     views, points, missed = zip(*(results[index] for index in range(len(faces))), strict=True)
     shapes = [transform(np.linalg.inv(view), marker.card.shape) for view in views]
     truth, (unit, units) = faces.points[:, columns], _units(faces)
-    ours, usual = (Scores(to_shared @ np.array(each), truth, units) for each in (points, shapes))
+    ours, usual = (
+        Scores(to_shared @ marker.in_layout(np.array(each)), truth, units)
+        for each in (points, shapes)
+    )
     return Evaluation(faces.keeping(columns), ours, usual, unit, sum(missed), list(views))
 
 
 def _shared_points(marker: KeypointModel, faces: Dataset) -> tuple[Floats, list[int]]:
     """The matrix that takes a model's points to the data's, and which of the data's those are."""
-    own, names = marker.card.layout, faces.layout.names
-    if own.weights_for(names) is None and faces.layout.weights_for(marker.layout.names) is not None:
-        names = tuple(name for name in marker.layout.names if name in names)
+    own, names = marker.layout, faces.layout.names
+    if own.weights_for(names) is None and faces.layout.weights_for(own.names) is not None:
+        names = tuple(name for name in own.names if name in names)
     if (weights := own.weights_for(names)) is None:
         raise DataError(
             f"{faces.name}: its {len(faces.layout)} points are not the model's {len(own)}; "

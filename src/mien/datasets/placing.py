@@ -78,19 +78,24 @@ def views(
 def framing_for(
     dataset: Dataset, size: Size, grey: bool, whole_picture: bool, search: Search
 ) -> Framing:
-    """Whole pictures if they are crops already, or if that is wished and each has one face.
+    """Face crops, unless each picture has one subject and is wanted whole, is a crop already, or
+    shows nothing that the detector knows.
 
-    It then notes where their faces lie, so that any photo's can be shown in the same way.
+    For whole pictures it notes where their faces lie, so that any photo's can be shown alike.
     """
     framing = Framing.face_crop(size, grey)
-    if not (dataset.cropped or (whole_picture and len(dataset.by_picture()) == len(dataset))):
+    if len(dataset.by_picture()) < len(dataset):
         return framing
     some = dataset.only(dataset.examples[:: -(-len(dataset) // _PICTURES_TO_MEASURE)])
     places = []
     for index, face in _detected(some, search).items():
         affine = framing.of_picture(some.examples[index].photo().size)
         places.append([*transform(affine, face.centre), face.size * scale_of(affine)])
-    return Framing(size, grey, True, tuple(np.median(places, axis=0).tolist()) if places else None)
+    if len(places) < len(some) / 4:
+        return Framing(size, grey, True, None)
+    if whole_picture or dataset.cropped:
+        return Framing(size, grey, True, tuple(np.median(places, axis=0).tolist()))
+    return framing
 
 
 def _detected(

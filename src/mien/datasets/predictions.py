@@ -1,5 +1,6 @@
 """A model's points for unlabelled faces: as a table, as a Kaggle submission, or as new labels."""
 
+import os
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -23,7 +24,10 @@ from mien.vision.keypoints import KeypointModel, ModelLike, keypoint_model
 from mien.vision.pipeline import search_for
 from mien.vision.search import Search
 
-_OWN_STARTS = ("\ufeffpath,face,", "RowId,Location", coco.WRITTEN_BY_MIEN)
+_OWN_STARTS = (
+    "\ufeffpath,face,",
+    "RowId,Location",
+)  # A .json is never replaced: it may have been corrected.
 
 
 @dataclass(frozen=True)
@@ -47,7 +51,7 @@ def predict(
     With Kaggle's lookup table, beside the data or named, the .csv is a submission. A .json holds
     COCO labels to correct or to train on: slower, more exact, and only of faces that are clear.
     """
-    paths = [Path(each) for each in ([data] if isinstance(data, PathLike) else data)]
+    paths = [Path(each) for each in ([data] if isinstance(data, str | os.PathLike) else data)]
     marker, out = keypoint_model(model), Path(out)
     _check_replaceable(out)
     as_labels = out.suffix.lower() == ".json"
@@ -90,7 +94,9 @@ def _check_replaceable(out: Path) -> None:
         with out.open(encoding="utf-8", errors="replace") as file:
             start = file.read(100)
         if start and not start.startswith(_OWN_STARTS):
-            raise DataError(f"{out}: it exists and holds no predictions; choose another name")
+            raise DataError(
+                f"{out}: it exists and is no earlier table of mien's; choose another name"
+            )
 
 
 def _photos_at(path: Path) -> list[Path]:
@@ -112,7 +118,7 @@ def _mark(
             if kind_of(path) is not Kind.PHOTO:
                 return None
         photo = Photo(path)
-        faces = search(photo)
+        faces = marker.subjects(photo, search)
         if carefully:
             faces = [face for face in faces if face.score >= search.sure_score]
         marks = [
@@ -136,6 +142,7 @@ def _rows(faces: Dataset, path: str | None = None) -> Iterator[list[object]]:
     yield ["path", "face", *columns]
     seen: Counter[str] = Counter()
     for each in faces.examples:
-        seen[each.source] += 1
-        place = [as_text(path or each.source), each.id or seen[each.source]]
+        file = path or each.source
+        seen[file] += 1
+        place = [as_text(file), each.id or seen[file]]
         yield [*place, *each.points.round(2).ravel().tolist()]

@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+from collections import Counter
 from collections.abc import Hashable, Iterator
 from pathlib import Path
 
@@ -10,9 +11,10 @@ import numpy as np
 from mien.datasets.labelled import Dataset, Example
 from mien.errors import DataError
 
-_MIRRORED = re.compile(r"[-_ ]*(mirror|flip)(ed|ped)?|[-_]jpe?g\.rf\.\w+", re.IGNORECASE)
-_FACE_NUMBER = re.compile(r"(?<=\d{5})_\d\d?$")  # 300-W's afw_111076519_2 is a photo's second face
-_LEAST_PERSON_FOLDERS = 8  # fewer folders are likelier to be sources than people
+_COPY_MARK = re.compile(r"[-_ ]*(mirror|flip)(ed|ped)?|[-_][a-z]{3,4}\.rf\.\w+")  # or Roboflow's
+_FACE_NUMBER = re.compile(r"(?<=\d{3})_\d\d?$")  # 300-W's afw_111076519_2 is a photo's second face
+# Folders are taken for people if there are many, or a few small ones. Others are likelier sources.
+_MANY_FOLDERS, _FEW_FOLDERS, _SMALL_FOLDER = 8, 4, 100
 _LEAST_TELLING_POINTS = 8  # fewer could match another face's by chance
 
 
@@ -40,7 +42,7 @@ def split(dataset: Dataset, seed: int = 0) -> tuple[Dataset, Dataset]:
 
 def groups(dataset: Dataset) -> list[list[int]]:
     """The indices of the faces that share a person or a photo, or mirror each other."""
-    folders = {each.image.parent for each in dataset.examples if isinstance(each.image, Path)}
+    people = _person_folders(dataset)
     leaders = list(range(len(dataset)))
 
     def leader(index: int) -> int:
@@ -51,7 +53,7 @@ def groups(dataset: Dataset) -> list[list[int]]:
 
     first_with: dict[Hashable, int] = {}
     for index, example in enumerate(dataset.examples):
-        for tie in _ties(example, len(folders) >= _LEAST_PERSON_FOLDERS):
+        for tie in _ties(example, people):
             leaders[leader(index)] = leader(first_with.setdefault(tie, index))
     members: dict[int, list[int]] = {}
     for index in range(len(dataset)):
@@ -59,15 +61,26 @@ def groups(dataset: Dataset) -> list[list[int]]:
     return list(members.values())
 
 
-def _ties(example: Example, folders_are_people: bool) -> Iterator[Hashable]:
+def _person_folders(dataset: Dataset) -> dict[Path, Hashable]:
+    """Who each folder of hand-labelled photos belongs to, if some level has a folder a person."""
+    by_hand = [each.image for each in dataset.examples if not each.model_labelled]
+    folders = Counter(image.parent for image in by_hand if isinstance(image, Path))
+    for depth in range(1, max((len(folder.parts) for folder in folders), default=0) + 1):
+        count = len({folder.parts[:depth] for folder in folders})
+        if count >= (_FEW_FOLDERS if folders.total() <= _SMALL_FOLDER * count else _MANY_FOLDERS):
+            return {folder: folder.parts[:depth] for folder in folders}
+    return {}
+
+
+def _ties(example: Example, people: dict[Path, Hashable]) -> Iterator[Hashable]:
     """Marks that a face shares with all that must stay on its side."""
     image = example.image
     if example.person:
         yield "person", example.person
     if isinstance(image, Path):
-        yield "photo", image.parent, _FACE_NUMBER.sub("", _MIRRORED.sub("", image.stem.casefold()))
-        if folders_are_people and not example.model_labelled:
-            yield "folder", image.parent
+        yield "photo", image.parent, _FACE_NUMBER.sub("", _COPY_MARK.sub("", image.stem.casefold()))
+        if image.parent in people and not example.model_labelled:
+            yield "folder", people[image.parent]
     elif image is not None:
         yield hashlib.sha256(min(image.tobytes(), image[:, ::-1].tobytes())).digest()
     if example.known.sum() >= _LEAST_TELLING_POINTS:

@@ -23,11 +23,18 @@ def test_file(paths: list[Path]) -> Path | None:
         return None
     tables = [file for file in label_files(paths[0]) if file.suffix.lower() in kaggle.SUFFIXES]
     if paths[0].is_dir():
-        tables = [file for file in tables if header_of(file, "imageid".__eq__)]
+        tables = list(filter(_has_ids, tables))
     return tables[0] if tables else None
 
 
+def _has_ids(pictures: Path) -> bool:
+    return header_of(pictures, "imageid".__eq__) is not None
+
+
 def lookup_beside(pictures: Path) -> Path | None:
+    """The lookup table in the folder of test.csv. That of training.csv is not meant for it."""
+    if not _has_ids(pictures):
+        return None
     tables = sorted(path for path in pictures.parent.iterdir() if "lookup" in path.name.lower())
     return next((path for path in tables if path.suffix.lower() in kaggle.SUFFIXES), None)
 
@@ -43,16 +50,15 @@ def marked(
     framing = marker.card.framing
     find = None if framing.whole_picture else search()
 
-    def mark(numbered: tuple[int, Example]) -> Example:
-        number, example = numbered
+    def mark(example: Example) -> Example:
         photo = example.photo()
         faces = find(photo) if find else []
         view = framing.around(faces[0]) if faces else framing.of_picture(photo.size)
         points = marker.settle(photo, view).points
         points = points if weights is None else weights @ points
-        return replace(example, points=points, id=example.id or str(number), model_labelled=True)
+        return replace(example, points=points, model_labelled=True)
 
-    examples = list(in_parallel(mark, list(enumerate(pictures.examples, 1)), progress))
+    examples = list(in_parallel(mark, pictures.examples, progress))
     layout = marker.card.layout if weights is None else pictures.layout
     return replace(pictures, layout=layout, examples=examples)
 
@@ -63,7 +69,7 @@ def write(faces: Dataset, lookup: Path, out: Path) -> None:
         raise DataError(f"{lookup}: its header should have RowId, ImageId and FeatureName")
     pictures = {each.id: each.points.ravel() for each in faces.examples}
     if len(pictures) < len(faces):
-        raise DataError(f"{faces.name}: two of its rows have the same ImageId")
+        raise DataError(f"{faces.name}: a submission needs an ImageId in each row, and none twice")
     features = [f"{name}_{axis}" for name in faces.layout.names for axis in "xy"]
     rows: list[tuple[object, object]] = [("RowId", "Location")]
     for place, cells in records_of(lookup, header):

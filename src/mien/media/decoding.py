@@ -50,9 +50,9 @@ class PhotoFile:
             self.scales_cheaply = image.format in ("JPEG", "MPO")
             self._streams = self.scales_cheaply and not image.info.get("progressive")
             # Pillow turns a TIFF itself, and already gives its size as turned.
-            self._orientation = 1 if image.format == "TIFF" else orientation_of(image)
+            self.orientation = 1 if image.format == "TIFF" else orientation_of(image)
             width, height = image.size
-        self.size: Size = (height, width) if self._orientation >= 5 else (width, height)
+        self.size: Size = (height, width) if self.orientation >= 5 else (width, height)
 
     def decode(self, shrink: int) -> Pixels:
         """The upright pixels, each side divided by `shrink`, a power of two."""
@@ -64,7 +64,7 @@ class PhotoFile:
             if self.scales_cheaply:
                 image.draft("RGB", (max(width // shrink, 1), max(height // shrink, 1)))
             left = round(shrink * max(image.size) / max(width, height))
-            return upright_pixels(image, self._orientation, left)
+            return upright_pixels(image, self.orientation, left)
 
     @contextmanager
     def _open(self) -> Iterator[Image.Image]:

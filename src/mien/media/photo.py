@@ -28,9 +28,11 @@ class Photo:
     def __init__(self, source: "str | os.PathLike[str] | Image.Image | Pixels") -> None:
         self._levels: dict[int, Pixels] = {}
         self._finest = 0
+        self.is_turned = False  # by an EXIF tag
         if isinstance(source, str | os.PathLike):
             self._file = PhotoFile(Path(source))
             self.size: Size = self._file.size
+            self.is_turned = self._file.orientation != 1
             while math.prod(self.size) / 4**self._finest > _MAX_DETAIL_PIXELS:
                 self._finest += 1
         else:

@@ -19,7 +19,7 @@ class Checkpoint:
         """The saved state, or None if the run is new."""
         if not self.path.exists():
             return None
-        way_out = "choose another folder, or delete this one to start again"
+        way_out = "choose another folder, or delete checkpoint.pt, model.onnx and report.html"
         try:
             state: dict[str, Any] = torch.load(self.path, "cpu", weights_only=True, mmap=False)
             saved = dict(state["settings"])

@@ -18,6 +18,8 @@ from mien.training.recipes import Recipe
 from mien.vision.card import Card
 from mien.vision.search import Search
 
+_OFF_CENTRE = 0.15  # face sizes; an eye lies 0.21 from the middle
+
 
 @dataclass(frozen=True)
 class Prepared:
@@ -25,13 +27,15 @@ class Prepared:
     training: Batches
     validation: Batches
     validation_faces: Dataset  # with all their points, whichever the recipe learns
+    test_faces: Dataset
 
 
 def prepare(
     dataset: Dataset, recipe: Recipe, seed: int, search: Search, folder: Path, progress: Progress
 ) -> Prepared:
     faces, names = dataset.training_part(), dataset.layout.names
-    learnt = [names.index(recipe.only)] if recipe.only in names else list(range(len(names)))
+    learnt = np.flatnonzero(np.isfinite(faces.points[..., 0]).any(axis=0)).tolist()
+    learnt = [point for point in learnt if names[point] == recipe.only] or learnt
     faces = faces.only(each for each in faces.examples if each.known[learnt].any())
     if not faces:
         cause = (
@@ -48,6 +52,9 @@ def prepare(
         faces, views, framing.size, folder, lambda done, of: progress(of + done, 2 * of)
     )
     shape = mean_shape(np.array([transform(each.view, each.points) for each in cutouts[:count]]))
+    if framing.face and abs(shape[:, 0].mean() - framing.face[0]) > _OFF_CENTRE * framing.face[2]:
+        # One eye is symmetric by itself, but a mirror would show the other.
+        faces = replace(faces, layout=replace(faces.layout, mirror=None))
     batches = Batches(cutouts[count:], framing, faces.layout, recipe.batch_size)
     return Prepared(
         Card(faces.layout, framing, shape, recipe.name, dataset.name, dataset.licences),
@@ -60,4 +67,5 @@ def prepare(
         ),
         batches,
         validation,
+        dataset.only(each for each in dataset.test_part().examples if each.known[learnt].any()),
     )

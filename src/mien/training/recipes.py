@@ -62,7 +62,7 @@ MIEN_FROM_SCRATCH = Recipe(
     compact.Compact,
     (compact.SIDE, compact.SIDE),
     epochs=200,
-    learning_rate=1e-2,
+    learning_rate=7e-3,
     batch_size=64,
     grey=False,
     augmentation=HARSH,

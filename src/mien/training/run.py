@@ -108,7 +108,7 @@ def train(
     if accelerator.is_main_process:
         export(marker, card, faces.training.sample(_BIAS_FACES), model_path)
         with bar("Scoring") as progress:
-            held_out = dataset.test_part() or faces.validation_faces
+            held_out = faces.test_faces or faces.validation_faces
             scores = evaluate(model_path, held_out, models=models, progress=progress)
         write_report(
             report_path, marker.cpu(), card, plan, history, scores, len(faces.training.cutouts)

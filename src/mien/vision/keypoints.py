@@ -1,6 +1,7 @@
 """Marking a face's points with a model that `mien train` made, such as the shipped one."""
 
 import os
+from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property, lru_cache
 from pathlib import Path
@@ -60,6 +61,12 @@ class KeypointModel:
         points = self.find(image, face).points
         pose = head_pose(points) if self.card.layout == IBUG_68 else None
         return replace(face, keypoints=self.in_layout(points), anchors=face.five_points, pose=pose)
+
+    def subjects(self, photo: Photo, search: Callable[[Photo], list[Face]]) -> list[Face]:
+        """What to mark: the faces or, if it learnt on pictures without any, the whole photo."""
+        if self.card.framing.face is None:
+            return [Face.upright((0, 0, photo.size[0] - 1, photo.size[1] - 1))]
+        return search(photo)
 
     def in_layout(self, points: Floats) -> Floats:
         """The points that were asked for, from the model's own."""

@@ -36,9 +36,8 @@ def detect(
     Each has 5, 15 or 68 `keypoints`, or those of a model that `train` made.
     """
     marker = None if keypoints in (5, "5") else keypoint_model(keypoints)
-    photo = as_photo(image)
-    faces = search_for(choose_pack(models), threshold)(photo)
-    return [marker(photo, face) for face in faces] if marker else faces
+    photo, search = as_photo(image), search_for(choose_pack(models), threshold)
+    return [marker(photo, f) for f in marker.subjects(photo, search)] if marker else search(photo)
 
 
 def describe(

@@ -1,7 +1,6 @@
 """COCO keypoints JSON, which labelling tools export for a layout of the user's own."""
 
 import json
-import mmap
 import os
 from dataclasses import replace
 from pathlib import Path
@@ -9,20 +8,16 @@ from typing import Any
 
 import numpy as np
 
-from mien.datasets.formats.text import Photos, number, size_of
+from mien.datasets.formats.photos import Photos, size_of
+from mien.datasets.formats.text import holds, number
 from mien.datasets.labelled import Dataset, Example
 from mien.errors import DataError
 from mien.layouts import IBUG_68, IMM_58, KAGGLE_15, Layout, numbered
 from mien.media.writing import atomically
 
-WRITTEN_BY_MIEN = '{"info": {"description": "model-labelled by mien"'  # how such a file starts
-
 
 def is_one(path: Path) -> bool:
-    if not path.stat().st_size:
-        return False
-    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as text:
-        return text.find(b'"annotations"') >= 0 and text.find(b'"keypoints"') >= 0
+    return holds(path, b'"annotations"', b'"keypoints"')
 
 
 def read(path: Path, photos: Photos) -> Dataset:
@@ -50,7 +45,12 @@ def read(path: Path, photos: Photos) -> Dataset:
     ]
     names = (each.get("name") for each in _records(document, "licenses", path, needed=False))
     licences = tuple(name for name in names if isinstance(name, str) and name.strip())
-    return Dataset(path.name, "COCO keypoints", layout, examples, licences)
+    dataset = Dataset(path.name, "COCO keypoints", layout, examples, licences)
+    if not all(map(str.isdecimal, layout.names)):
+        return dataset
+    # Some tools list numbered points as text sorts them: 1, 10, 11, 2.
+    dataset = dataset.keeping(sorted(range(len(layout)), key=lambda k: layout.names[k].zfill(9)))
+    return replace(dataset, layout=numbered(len(layout)))
 
 
 def write(dataset: Dataset, path: Path) -> None:
@@ -63,7 +63,8 @@ def write(dataset: Dataset, path: Path) -> None:
         images.append({"id": image_id, "file_name": name, "width": width, "height": height})
         annotations += [_annotation(face) | {"image_id": image_id} for face in faces]
     skeleton = [[a + 1, b + 1] for a, b in dataset.layout.edges]
-    document = json.loads(WRITTEN_BY_MIEN + "}}") | {
+    document = {
+        "info": {"description": "model-labelled by mien"},
         "licenses": [{"id": n, "name": name} for n, name in enumerate(dataset.licences, 1)],
         "categories": [
             {"id": 1, "name": "face", "keypoints": dataset.layout.names, "skeleton": skeleton}
@@ -110,7 +111,7 @@ def _layout(document: Any, annotations: list[dict[str, Any]], path: Path) -> Lay
     names = [" ".join(str(name).split()) for name in written] if isinstance(written, list) else []
     if not names or len(set(names)) < len(names):
         raise DataError(f"{path}: a category's keypoints should be a list of distinct names")
-    layout = numbered(len(names)) if all(map(str.isdecimal, names)) else Layout.named(names)
+    layout = Layout.named(names)
     if known := [each for each in (IBUG_68, IMM_58, KAGGLE_15) if each.names == layout.names]:
         return known[0]
     try:

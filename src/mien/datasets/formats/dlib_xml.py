@@ -6,10 +6,12 @@ from xml.parsers import expat
 
 import numpy as np
 
-from mien.datasets.formats.text import Photos, number, size_of
+from mien.datasets.formats.photos import Photos, size_of
+from mien.datasets.formats.text import holds, number
 from mien.datasets.labelled import Dataset, Example
 from mien.errors import DataError
 from mien.layouts import Layout, numbered
+from mien.media.photo import Photo
 
 
 @dataclass(frozen=True)
@@ -28,8 +30,7 @@ class _Tag:
 
 
 def is_one(path: Path) -> bool:
-    with path.open("rb") as file:
-        return b"<dataset" in file.read(4096).lower()
+    return holds(path, b"<dataset", b"<part")
 
 
 def read(path: Path, photos: Photos) -> Dataset:
@@ -56,6 +57,12 @@ def read(path: Path, photos: Photos) -> Dataset:
     for image, box, parts in faces:
         photo = photos.named(image.text("file"), path, image.place)
         stated = image.attributes.get("width"), image.attributes.get("height")
+        if Photo(photo).is_turned and not all(stated):
+            raise DataError(
+                f"{image.place}: an EXIF tag turns {photo.name}, and dlib's tools ignore that; "
+                "remove the tag if the points are for the stored pixels, or else state the "
+                "upright width and height in this <image>"
+            )
         left, top, width, height = box.numbers("left", "top", "width", "height")
         points = np.array([parts.get(name, [np.nan, np.nan]) for name in names])
         example = Example(box.place, photo, points, (left, top, left + width - 1, top + height - 1))

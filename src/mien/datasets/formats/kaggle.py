@@ -4,7 +4,8 @@ from pathlib import Path
 
 import numpy as np
 
-from mien.datasets.formats.text import Photos, header_of, number, number_or_gap, records_of
+from mien.datasets.formats.photos import Photos
+from mien.datasets.formats.text import header_of, number, number_or_gap, records_of
 from mien.datasets.labelled import Dataset, Example
 from mien.errors import DataError
 from mien.geometry import Floats, Pixels
@@ -17,7 +18,10 @@ _CELL_LIMIT = 32_767  # characters that Excel keeps of a cell
 
 def is_one(path: Path) -> bool:
     header = header_of(path, _is_column)
-    return header is not None and "path" not in header[2]  # That would be mien's own predictions.
+    columns = set(header[2] if header else ())
+    has_points = any(name.endswith("_x") for name in columns)
+    # A path column would make it mien's own predictions.
+    return "path" not in columns and (has_points or {"imageid", "image"} <= columns)
 
 
 def read(path: Path, photos: Photos) -> Dataset:

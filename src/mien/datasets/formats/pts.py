@@ -5,7 +5,8 @@ from pathlib import Path
 
 import numpy as np
 
-from mien.datasets.formats.text import Photos, number, number_or_gap, rows_of
+from mien.datasets.formats.photos import Photos
+from mien.datasets.formats.text import number, number_or_gap, rows_of
 from mien.datasets.labelled import Dataset, Example
 from mien.errors import DataError
 from mien.layouts import numbered

@@ -1,18 +1,13 @@
-"""What the readers share: lines, numbers, and finding the photo that a label file names."""
+"""What the readers share: lines, numbers and tables."""
 
 import csv
 import math
-import os
+import mmap
 import re
 from collections.abc import Callable, Iterator
-from functools import cached_property
-from pathlib import Path, PureWindowsPath
+from pathlib import Path
 
 from mien.errors import DataError
-from mien.geometry import Size
-from mien.media.folders import walk
-from mien.media.kinds import PHOTO_SUFFIXES
-from mien.media.photo import Photo
 
 _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?", re.IGNORECASE)
 _BLANKS = {"", "na", "n/a", "#n/a", "nan", "null", "none"}
@@ -86,56 +81,9 @@ def records_of(
         raise DataError(f"{path}, row {reader.line_num}: {error}; check its quotes") from None
 
 
-class Photos:
-    """The photos under a folder, found as label files name them: in any case, with any slash."""
-
-    def __init__(self, folder: Path) -> None:
-        self._folder = folder
-
-    @cached_property
-    def _by_stem(self) -> dict[str, list[Path]]:
-        found: dict[str, list[Path]] = {}
-        for path in (Path(file.path) for file in walk([self._folder])):
-            if path.suffix.lower() in PHOTO_SUFFIXES:
-                found.setdefault(path.stem.casefold(), []).append(path)
-        return found
-
-    def beside(self, labels: Path) -> Path:
-        """The photo that shares a label file's name."""
-        stem = Path(labels.stem).stem if Path(labels.stem).suffix in PHOTO_SUFFIXES else labels.stem
-        namesakes = self._by_stem.get(stem.casefold(), [])
-        near = [path for path in namesakes if path.parent == labels.parent]
-        return _only(near or namesakes, f"{labels}: ", f"its photo ({stem}.jpg or the like)")
-
-    def named(self, name: str, labels: Path, place: str) -> Path:
-        """The photo that a label file names, relative to itself or to a folder of photos."""
-        written = PureWindowsPath(name.strip())
-        if os.path.isfile(direct := labels.parent / written.as_posix()):  # noqa: PTH113 (any name)
-            return direct
-        parts = [part.casefold() for part in written.parts]
-        found = self._by_stem.get(written.stem.casefold(), [])
-        for length in range(len(parts), 0, -1):
-            ending = [
-                p for p in found if [x.casefold() for x in p.parts[-length:]] == parts[-length:]
-            ]
-            if ending:
-                return _only(ending, f"{place}: ", f"the photo {name}")
-        raise DataError(f"{place}: the photo {name} is missing")
-
-
-def size_of(photo: Path, stated: tuple[object, object], place: str) -> Size:
-    """A photo's size, which must be the one that its labels were made for."""
-    size = Photo(photo).size
-    if all(stated) and (labelled := tuple(number(side, place) for side in stated)) != size:
-        raise DataError(
-            f"{place}: the labels are for a picture of {labelled[0]:g}x{labelled[1]:g}, but "
-            f"{photo.name} is {size[0]}x{size[1]}; was it resized, or turned by its EXIF tag?"
-        )
-    return size
-
-
-def _only(paths: list[Path], prefix: str, wanted: str) -> Path:
-    if len(paths) == 1:
-        return paths[0]
-    cause = f"could be {paths[0]} or {paths[1]}; keep one" if paths else "is missing"
-    raise DataError(f"{prefix}{wanted} {cause}")
+def holds(path: Path, *patterns: bytes) -> bool:
+    """Whether each pattern occurs in a file, in any letter case."""
+    if not path.stat().st_size:
+        return False
+    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as text:
+        return all(re.search(pattern, text, re.IGNORECASE) is not None for pattern in patterns)
