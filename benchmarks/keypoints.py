@@ -166,15 +166,14 @@ def report_trials(faces, model=68):
 
 
 def false_presence(folder):
-    """The share of random views of photos without faces that the model takes for a face."""
+    """The share of random views of photos without faces in which the model would follow one."""
     model, random, presences = keypoint_model(68), np.random.default_rng(0), []
     for photo in map(Photo, sorted(folder.iterdir())):
         for _ in range(10):
             side = min(photo.size) * random.uniform(0.15, 0.6)
             corner = random.uniform(0, np.subtract(photo.size, side))
-            presences.append(
-                model.find(photo, mien.Face.upright((*corner, *corner + side))).presence
-            )
+            points = corner + side * model.card.shape / model.card.framing.size
+            presences.append(model.follow(photo, points).presence)
     return np.mean(np.greater(presences, 0.5)), len(presences)
 
 

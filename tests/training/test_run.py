@@ -239,7 +239,11 @@ def test_unlabelled_pictures_cannot_be_trained_on(kaggle):
 def test_an_epoch_has_every_hand_label_and_as_many_of_a_models():
     cutouts = [Cutout(np.zeros((4, 4, 3), np.uint8), np.zeros((5, 2)), np.eye(3))] * 100
     batches = Batches(
-        cutouts, Framing.face_crop((8, 8), True), FIVE_POINTS, 8, None, np.arange(100) >= 20
+        cutouts,
+        Framing.face_crop((8, 8), True),
+        FIVE_POINTS,
+        8,
+        model_labelled=np.arange(100) >= 20,
     )
     first, second = (set(np.concatenate(batches.plan(epoch))) for epoch in (0, 1))
     assert len(first) == 40 and first != second and set(range(20)) <= first & second

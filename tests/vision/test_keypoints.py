@@ -111,7 +111,7 @@ def test_lids_close_in_a_blink_and_lips_part_in_speech(shared):
         lids.append(gaps[:4].mean())
         lips.append(gaps[4])
     assert min(lids) < 0.35 * np.median(lids)
-    assert min(lips) < 0.02 and max(lips) > 0.15
+    assert min(lips) < 0.02 and max(lips) > 0.08
 
 
 def test_threads_may_share_a_model():

@@ -24,10 +24,8 @@ from mien.vision.keypoints import KeypointModel, ModelLike, keypoint_model
 from mien.vision.pipeline import search_for
 from mien.vision.search import Search
 
-_OWN_STARTS = (
-    "\ufeffpath,face,",
-    "RowId,Location",
-)  # A .json is never replaced: it may have been corrected.
+# Only mien's own tables are replaced. Its .json labels may have been corrected since.
+_OWN_STARTS = ("\ufeffpath,face,", "RowId,Location")
 
 
 @dataclass(frozen=True)
@@ -55,11 +53,10 @@ def predict(
     marker, out = keypoint_model(model), Path(out)
     _check_replaceable(out)
     as_labels = out.suffix.lower() == ".json"
-    search = partial(_search, models)
     if pictures := submission.test_file(paths):
         if as_labels:
             raise DataError(f"{out}: labels need photos, and {pictures} has none; write a .csv")
-        faces = submission.marked(marker, read_dataset(pictures), search, progress)
+        faces = submission.marked(marker, read_dataset(pictures), models, progress)
         if table := Path(lookup) if lookup else submission.lookup_beside(pictures):
             submission.write(faces, table, out)
         else:
@@ -71,7 +68,8 @@ def predict(
         )
 
     files = list(walk(photo for path in paths for photo in _photos_at(path)))
-    results = list(in_parallel(partial(_mark, marker, search(), as_labels), files, progress))
+    mark = partial(_mark, marker, search_for(choose_pack(models)), as_labels)
+    results = list(in_parallel(mark, files, progress))
     if all(result is None for result in results):
         raise DataError(f"{', '.join(map(str, paths))}: there is no photo there")
     examples = [each for result in results if isinstance(result, list) for each in result]
@@ -81,10 +79,6 @@ def predict(
     else:
         write_csv(out, _rows(faces))
     return Predictions(faces, errors=[result for result in results if isinstance(result, str)])
-
-
-def _search(models: str | None) -> Search:
-    return search_for(choose_pack(models))
 
 
 def _check_replaceable(out: Path) -> None:

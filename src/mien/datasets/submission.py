@@ -1,6 +1,5 @@
 """Kaggle's side of predicting: test.csv in, and a row for each line of IdLookupTable.csv out."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
@@ -11,8 +10,9 @@ from mien.datasets.reading import label_files
 from mien.errors import DataError
 from mien.media.parallel import Progress, in_parallel
 from mien.media.spreadsheets import write_csv
+from mien.models.weights import choose_pack
 from mien.vision.keypoints import KeypointModel
-from mien.vision.search import Search
+from mien.vision.pipeline import search_for
 
 _LOOKUP_COLUMNS = ("rowid", "imageid", "featurename")
 
@@ -42,13 +42,13 @@ def lookup_beside(pictures: Path) -> Path | None:
 def marked(
     marker: KeypointModel,
     pictures: Dataset,
-    search: Callable[[], Search],
+    models: str | None,
     progress: Progress | None,
 ) -> Dataset:
     """The pictures with a model's points: Kaggle's 15 if it can give them, or else its own."""
     weights = marker.card.layout.weights_for(pictures.layout.names)
     framing = marker.card.framing
-    find = None if framing.whole_picture else search()
+    find = None if framing.whole_picture else search_for(choose_pack(models))
 
     def mark(example: Example) -> Example:
         photo = example.photo()

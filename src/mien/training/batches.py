@@ -16,6 +16,8 @@ from mien.layouts import Layout
 from mien.media.parallel import in_parallel
 from mien.vision.framing import Framing
 
+_UNCHANGED = Augmentation()
+
 
 def to_unit(points: Floats, size: Size) -> Floats:
     """Pixels of the input as a network's coordinates, from -1 at one edge to 1 at the other."""
@@ -30,7 +32,7 @@ class Batches:
     framing: Framing
     layout: Layout
     batch_size: int
-    augmentation: Augmentation | None = None
+    augmentation: Augmentation = _UNCHANGED
     model_labelled: Sequence[bool] = ()
     seed: int = 0
 
@@ -63,12 +65,14 @@ class Batches:
         pairs = zip_longest(self.cutouts, self.model_labelled)
         cutouts = [cutout for cutout, guessed in pairs if not guessed] or self.cutouts
         cutouts = cutouts[:: -(-len(cutouts) // count)]
-        return replace(self, cutouts=cutouts, augmentation=None, model_labelled=())
+        return replace(self, cutouts=cutouts, augmentation=_UNCHANGED, model_labelled=())
 
     def _batch(self, indices: Indices, place: list[int]) -> tuple[Tensor, Tensor]:
         random, size = np.random.default_rng([self.seed, 1, *place]), self.framing.size
-        how = self.augmentation or Augmentation()
-        samples = [augmented(self.cutouts[i], size, self.layout, how, random) for i in indices]
+        samples = [
+            augmented(self.cutouts[i], size, self.layout, self.augmentation, random)
+            for i in indices
+        ]
         planes = [self.framing.prepared(pixels).transpose(1, 2, 0) for pixels, _ in samples]
         points = to_unit(np.array([points for _, points in samples]), size)
         pictures = torch.from_numpy(np.array(planes)).permute(0, 3, 1, 2)  # channels last in memory

@@ -1,6 +1,7 @@
 """A trained network as one ONNX file that describes itself."""
 
 import logging
+import math
 import warnings
 from copy import deepcopy
 from pathlib import Path
@@ -20,27 +21,32 @@ from mien.training.networks.parts import fold_norms
 from mien.vision.card import METADATA_KEY, Card
 
 _OPSET = 18
+_BIAS_FACES = 500  # enough to know a model's bias to a twentieth of its error
 _TOLERANCE = (
     0.05  # px between torch's points and ONNX Runtime's; a median, as a flat map has no one peak
 )
 
 
 class _InPixels(nn.Module):
-    def __init__(self, marker: Marker, card: Card, bias: Tensor) -> None:
+    def __init__(self, marker: Marker, card: Card, bias: Tensor, faceless: float) -> None:
         super().__init__()
         self.marker, self.scale = marker, torch.tensor(card.framing.size) / 2
         self.origin = self.scale * (1 - bias) - 0.5
+        # Training showed far more faces than not. Presence is given as if both were as likely.
+        self.prior = math.log(1 / faceless - 1) if faceless else 0.0
 
     def forward(self, picture: Tensor) -> tuple[Tensor, ...]:
         prediction = self.marker(picture)
         points = prediction.points * self.scale + self.origin
-        return (points,) if prediction.presence is None else (points, prediction.presence.sigmoid())
+        if prediction.presence is None:
+            return (points,)
+        return points, (prediction.presence - self.prior).sigmoid()
 
 
-def export(marker: Marker, card: Card, faces: Batches, path: Path) -> None:
-    """Writes the model with its bias on these faces taken out, once ONNX Runtime agrees with it."""
-    bias = _bias(marker, faces)
-    module = _InPixels(deepcopy(marker), card, bias).cpu().eval()
+def export(marker: Marker, card: Card, training: Batches, path: Path) -> None:
+    """Writes the model without the biases of its training, once ONNX Runtime agrees with it."""
+    faces, faceless = training.sample(_BIAS_FACES), training.augmentation.faceless
+    module = _InPixels(deepcopy(marker), card, _bias(marker, faces), faceless).cpu().eval()
     module.to(memory_format=torch.contiguous_format)  # type: ignore[call-overload]
     picture = next(faces.in_order())[0][:1].float().clone(memory_format=torch.contiguous_format)
     with torch.no_grad():

@@ -13,6 +13,7 @@ from mien.errors import ModelError
 from mien.training.batches import Batches
 from mien.training.checkpoints import Checkpoint
 from mien.training.optimisers import pace
+from mien.training.preparation import Prepared
 from mien.training.recipes import Recipe
 
 _SAVING_SHARE = 0.05  # of a run's time, at most, goes into writing checkpoints
@@ -33,15 +34,14 @@ class Epoch:
 def fit(
     model: nn.Module,
     recipe: Recipe,
-    training: Batches,
-    validation: Batches,
+    faces: Prepared,
     checkpoint: Checkpoint,
     accelerator: Accelerator,
     on_step: Callable[[int, int], None],
     on_epoch: Callable[[Epoch], None],
 ) -> list[Epoch]:
     """Trains on from the checkpoint, if there is one, and leaves the best weights in the model."""
-    device, processes = accelerator.device, accelerator.num_processes
+    device, processes, training = accelerator.device, accelerator.num_processes, faces.training
     model.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
     optimisers = recipe.optimisers(model, recipe.learning_rate)
     history, best = [], model.state_dict()
@@ -77,7 +77,7 @@ def fit(
         training_loss = accelerator.reduce(total, "mean").item() / steps
         if not math.isfinite(training_loss):
             raise ModelError(f"the loss blew up in epoch {epoch + 1}; lower the learning rate")
-        scores = _validate(model, recipe, validation, device)
+        scores = _validate(model, recipe, faces.validation, device)
         history.append(Epoch(epoch + 1, training_loss, *scores, perf_counter() - started, waiting))
         if best_epoch(history) is history[-1]:
             best = {name: value.clone() for name, value in model.state_dict().items()}

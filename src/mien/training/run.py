@@ -32,8 +32,6 @@ from mien.vision.pipeline import search_for
 
 Bar: TypeAlias = Callable[[str], AbstractContextManager[Progress]]  # shows a stage's progress
 
-_BIAS_FACES = 500  # enough to know a model's bias to a twentieth of its error
-
 
 @dataclass(frozen=True)
 class Run:
@@ -73,10 +71,9 @@ def train(
     dataset, folder = as_dataset(data), Path(out)
     model_path, report_path = folder / "model.onnx", folder / "report.html"
     checkpoint = Checkpoint(folder / "checkpoint.pt", _settings(plan, dataset, seed, network))
-    if not checkpoint.load() and (
-        old := next(filter(Path.exists, (model_path, report_path)), None)
-    ):
-        raise ModelError(f"{old}: it exists, and no run here can be resumed; choose another folder")
+    if not checkpoint.load():
+        for old in filter(Path.exists, (model_path, report_path)):
+            raise ModelError(f"{old}: it exists, and its run cannot go on; choose another folder")
 
     # Without cpu=True, processes that torchrun started would each train alone.
     accelerator = Accelerator(cpu=not torch.accelerator.is_available())
@@ -93,20 +90,11 @@ def train(
         marker, card = _started(plan, faces.card, seed)
     marker.check(next(faces.validation.in_order())[0][:2].float())
     with bar("Training") as progress:
-        history = fit(
-            marker,
-            plan,
-            faces.training,
-            faces.validation,
-            checkpoint,
-            accelerator,
-            progress,
-            on_epoch,
-        )
+        history = fit(marker, plan, faces, checkpoint, accelerator, progress, on_epoch)
 
     run = Run(model_path, report_path, marker.network, card, history, None)
     if accelerator.is_main_process:
-        export(marker, card, faces.training.sample(_BIAS_FACES), model_path)
+        export(marker, card, faces.training, model_path)
         with bar("Scoring") as progress:
             held_out = faces.test_faces or faces.validation_faces
             scores = evaluate(model_path, held_out, models=models, progress=progress)

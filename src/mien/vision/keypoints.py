@@ -24,7 +24,9 @@ ModelLike: TypeAlias = "int | PathLike | KeypointModel"
 
 SHIPPED = Path(__file__).with_name("keypoints68.onnx")
 _MOST_LOOKS = 4
-_WELL_FRAMED = 0.13  # input sides by which a better view may move the face's rim; more costs a look
+# Input sides by which a better view must move the face's rim to be worth a look. At this, one
+# detection in twenty gets a second look, and loose or tight boxes cost no accuracy.
+_WELL_FRAMED = 0.08
 
 
 class Marks(NamedTuple):
@@ -81,13 +83,14 @@ class KeypointModel:
 
     def follow(self, image: ImageLike, points: Floats) -> Marks:
         """The model's own points for the face that had these a moment ago."""
-        return self.settle(as_photo(image), onto_shape(points, self.card.shape))
+        # Once the face is gone, looking around would sooner or later find one in the wallpaper.
+        return self.settle(as_photo(image), onto_shape(points, self.card.shape), give_up_below=0.5)
 
-    def settle(self, photo: Photo, view: Affine) -> Marks:
+    def settle(self, photo: Photo, view: Affine, give_up_below: float = 0) -> Marks:
         """Looks, and looks again for as long as the points show that the view was a poor one."""
         for _ in range(_MOST_LOOKS):
             marks = self.look(photo, view)
-            if not self.reframes:
+            if not self.reframes or marks.presence < give_up_below:
                 break
             better = onto_shape(transform(view, marks.points), self.card.shape)
             moved = np.abs(transform(better, self._rim) - self._rim).max()
