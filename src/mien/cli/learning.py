@@ -240,18 +240,19 @@ def _show_summary(data: "Summary") -> None:
 
 
 def _show_scores(scores: "Evaluation", as_json: bool) -> None:
-    ours, usual = (
-        {"nme": round(s.nme, 3), "rmse": round(s.rmse, 3), "failure_rate": round(s.failure_rate, 2)}
-        for s in (scores.model, scores.mean_shape)
-    )
+    both = {"model": scores.model, "mean shape": scores.mean_shape}
     if as_json:
+        ours, usual = (
+            {name: round(getattr(each, name), 3) for name in ("nme", "rmse", "failure_rate")}
+            for each in both.values()
+        )
         show_json(
-            {"faces": len(scores.faces), "missed": scores.missed, **ours, "mean_shape": usual}
+            {"faces": len(scores.faces), "missed": scores.missed} | ours | {"mean_shape": usual}
         )
         return
     rows = [
-        [name, f"{each['nme']:.2f}%", f"{each['rmse']:.2f} px", f"{each['failure_rate']:.1f}%"]
-        for name, each in (("model", ours), ("mean shape", usual))
+        [name, f"{each.nme:.2f}%", f"{each.rmse:.2f} px", f"{each.failure_rate:.1f}%"]
+        for name, each in both.items()
     ]
     show_table(["", "NME", "RMSE", "Failure rate"], rows)
     kind = "test face" if scores.faces.test_part() else "face"

@@ -32,8 +32,18 @@ class Recipe:
     only: str | None = None  # the one point to learn, where the layout has it
 
 
+# IMM has 32 people to learn from, so a network must be kept from knowing them by heart.
+_FEW_PEOPLE = replace(GENTLE, scale=1.4, stretch=1.3, occlusion=0.3)
+
 NOSE = Recipe(
-    "nose", classic.nose, (80, 60), 150, batch_size=16, whole_picture=True, only="nose_tip"
+    "nose",
+    classic.nose,
+    (80, 60),
+    epochs=400,
+    batch_size=16,
+    whole_picture=True,
+    augmentation=replace(_FEW_PEOPLE, shift=0.2),
+    only="nose_tip",
 )
 CNN = Recipe(
     "cnn",
@@ -42,7 +52,7 @@ CNN = Recipe(
     epochs=250,
     batch_size=16,
     whole_picture=True,
-    augmentation=replace(GENTLE, turn=20, shift=30 / 240),
+    augmentation=replace(_FEW_PEOPLE, turn=20, shift=30 / 240),
 )
 CNN96 = Recipe("cnn96", classic.cnn96, (96, 96), epochs=60, whole_picture=True)
 RESNET96 = Recipe("resnet96", classic.resnet96, (96, 96), 40, 5e-4, 64, whole_picture=True)

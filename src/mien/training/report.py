@@ -42,7 +42,8 @@ def write_report(
     colours = "grey" if card.framing.grey else "RGB"
     view = "the whole picture" if card.framing.whole_picture else "a crop around the face"
     facts = {
-        "Training faces": f"{training_faces:,}, with {len(card.layout)} points",
+        "Training faces": f"{training_faces:,}",
+        "Points": len(card.layout),
         "Input": f"{width}x{height} {colours}, {view}",
         "Parameters": f"{sum(each.numel() for each in marker.parameters()):,}",
         "Epochs": f"{len(history)}, of which number {best_epoch(history).number} was kept",
