@@ -2,16 +2,19 @@
 
 import json
 import os
+import signal
 import subprocess
 import sys
 import tempfile
 import time
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 PEERS = Path(__file__).parent / "peers"
 PEERS_PYTHON = Path(__file__).parents[1] / ".venv-peers/bin/python"
 MESH_PYTHON = Path(__file__).parents[1] / ".venv-mesh/bin/python"
+CHROMIUM_FLAGS = ["--disable-background-networking", "--disable-component-update", "--disable-gpu"]
 
 
 @dataclass(frozen=True)
@@ -42,6 +45,23 @@ def run(*command, allowed=(0,)):
 
 def mien(*arguments, allowed=(0,)):
     return run(sys.executable, "-m", "mien", *arguments, allowed=allowed)
+
+
+@contextmanager
+def served(library, *options):
+    """The address of `mien serve`. It must stop quietly at Ctrl-C."""
+    words = ["serve", "--no-browser", "--port", "0", "--library", library, *options]
+    with tempfile.TemporaryFile("w+") as errors:
+        command = [sys.executable, "-m", "mien", *map(str, words)]
+        with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=errors, text=True) as process:
+            try:
+                yield process.stdout.readline().strip()
+            finally:
+                process.send_signal(signal.SIGINT)
+        errors.seek(0)
+        said = errors.read()
+        if "Traceback" in said or process.returncode not in (0, 130):
+            raise RuntimeError(f"mien serve failed:\n{said}")
 
 
 def mien_sort(folder, pack="standard"):

@@ -81,7 +81,7 @@ class Crowd:
 
 def add_photos(library, *photos):
     """Stores photos of made-up descriptors, with a cutoff of 0.5, and gives each one's face ids."""
-    db, ids = library._db, []
+    db, ids = library.db, []
     points = np.array([(30, 40), (70, 40), (50, 60), (35, 80), (65, 80)], float)
     with db.transaction():
         db.set("cutoff offline", 0.5)
@@ -104,7 +104,5 @@ def add_photos(library, *photos):
 
 def faces_of(library):
     """Every face in the library, by id."""
-    photos = library._db.column("SELECT id FROM photos")
-    return {
-        f.id: f for photo in photos for f in records.stored_photo(library._db, photo).remembered
-    }
+    photos = library.db.column("SELECT id FROM photos")
+    return {f.id: f for photo in photos for f in records.stored_photo(library.db, photo).remembered}

@@ -24,9 +24,25 @@ class LibraryError(MienError):
     """The library cannot be opened, or cannot do what was asked."""
 
 
+class NotFound(LibraryError):
+    """The library has no such person, face or photo."""
+
+
+class XmpError(MienError):
+    """A photo's XMP cannot be read, or names cannot be put into it."""
+
+
 class DataError(MienError):
     """Labelled faces cannot be read, or do not suit what was asked."""
 
 
 class ModelError(MienError):
     """A keypoint model cannot be opened or trained."""
+
+
+def cause_of(error: Exception) -> str:
+    """A failure in one line. The system's own name their file first, as mien's do."""
+    if not isinstance(error, OSError):
+        return str(error)
+    place = error.filename2 or error.filename
+    return f"{f'{place}: ' if place else ''}{error.strerror or error}"

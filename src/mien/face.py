@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -63,6 +63,18 @@ class Face:
         points = self.five_points
         x, y = points[3] + points[4] - points[0] - points[1]
         return math.atan2(-x, y)
+
+    def record(self, *, people: bool = True) -> dict[str, Any]:
+        """The face as JSON, with or without who it is."""
+        record: dict[str, Any] = {
+            "box": [round(side, 2) for side in self.box],
+            "score": round(self.score, 4),
+            "keypoints": self.keypoints.astype(float).round(2).tolist(),
+        }
+        if self.pose:
+            record["pose"] = {name: round(angle, 1) for name, angle in self.pose._asdict().items()}
+        who = {"person": self.person, "name": self.name, "confirmed": self.confirmed}
+        return record | who if people else record
 
     def moved(self, affine: Affine) -> Self:
         """This face in another picture. Its box stays upright, and does not swell when turned."""

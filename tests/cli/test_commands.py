@@ -182,11 +182,11 @@ def test_ctrl_c_stops_a_scan_cleanly(run, album):
             [sys.executable, "-c", script, "sort", album, *OFFLINE], stderr=-1
         ) as scan,
     ):
-        while not library._db.value("SELECT count(*) FROM photos") and scan.poll() is None:
+        while not library.db.value("SELECT count(*) FROM photos") and scan.poll() is None:
             pass
         scan.send_signal(signal.SIGINT)
         assert b"Traceback" not in scan.communicate(timeout=60)[1]
-        assert 0 < library._db.value("SELECT count(*) FROM photos") < 300
+        assert 0 < library.db.value("SELECT count(*) FROM photos") < 300
         assert library.people()
 
 

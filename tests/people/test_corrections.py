@@ -5,7 +5,7 @@ from contextlib import closing, suppress
 import pytest
 
 from mien.errors import LibraryError
-from tests.support import Crowd, add_photos, faces_of
+from tests.support import Crowd, add_photos, faces_of, head
 
 
 @pytest.fixture
@@ -80,12 +80,12 @@ def test_a_mistake_changes_nothing(library, groups, mistake, message):
 @pytest.mark.parametrize("seed", range(12))
 def test_any_corrections_are_undone_step_by_step(library, groups, seed):
     chance, states = random.Random(seed), []
-    for _ in range(12):
-        before, steps = state(library), library._db.value("SELECT count(*) FROM steps")
+    for _ in range(20):
+        before, steps = state(library), library.db.value("SELECT count(*) FROM steps")
         face, name = chance.choice(list(before)), chance.choice(["Ada", "Bea", "'; DROP TABLE x"])
         one, other = (chance.choice(library.people()).id for _ in range(2))
         with suppress(LibraryError):
-            match chance.randrange(4):
+            match chance.randrange(9):
                 case 0:
                     library.rename(one, name)
                 case 1:
@@ -94,13 +94,46 @@ def test_any_corrections_are_undone_step_by_step(library, groups, seed):
                     library.assign(face, to=chance.choice([name, one]))
                 case 3:
                     library.reject(face)
-        if library._db.value("SELECT count(*) FROM steps") > steps:
+                case 4:
+                    library.confirm(face)
+                case 5:
+                    library.split(face)
+                case 6:
+                    library.dismiss(face)
+                case 7:
+                    library.separate(one, other)
+                case 8:
+                    library.hide(one)
+        if library.db.value("SELECT count(*) FROM steps") > steps:
             states.append(before)
     for before in reversed(states):
         library.undo()
         assert state(library) == before
     with pytest.raises(LibraryError, match="nothing to undo"):
         library.undo()
+    assert not any(person.hidden for person in library.people())
+
+
+def test_what_is_no_face_is_gone_from_every_answer_until_undone(library, album):
+    path = album / "c1.jpg"
+    library.sort(album)
+    library.dismiss(library.main_face(path))
+    assert library.sort(path).photos[0].faces == library.identify(path) == []
+    assert next(library.identify_all(path)).faces == library.find_like(head("collins")) == []
+    assert library.export_csv("faces.csv") == 7 and library.export_folders("out").folders == 2
+    library.undo()
+    assert len(library.identify(path)) == 1
+
+
+def test_merging_a_group_into_whom_it_is_guessed_as_leaves_no_group_behind(library):
+    crowd = Crowd(spread=0.05)
+    ada = crowd.person()
+    enrolled = crowd.near(ada, 0.25)
+    library.assign(*add_photos(library, enrolled), to="Ada")
+    add_photos(library, *crowd.looks(ada, 8), 1.5 * ada - enrolled)  # as far the other way
+    assert [person.photos for person in library.people()] == [9, 1]
+    library.merge(*(person.id for person in library.people()), into="Ada")
+    assert library.db.column("SELECT DISTINCT home FROM faces") == [library.person("Ada").id]
 
 
 def test_forget_leaves_no_trace_in_the_file(library, album):
@@ -141,8 +174,8 @@ def test_forget_takes_the_unmatched_rest_of_a_group_and_the_names_history(librar
     library.assign(other, to="Ada")
     library.rename("Ada", "Bea")
     library.assign(add_photos(library, example)[0], to="Ada")
-    library._db.run("DELETE FROM rejections")  # as if the example had been enrolled
-    library._db.set("unsettled", True)
+    library.db.run("DELETE FROM rejections")  # as if the example had been enrolled
+    library.db.set("unsettled", True)
     assert library.person("Ada").photos == 6 and state(library)[ids[5]][1] is None
     library.forget("Ada")
     assert list(state(library)) == [other] and b"Ada" not in library.path.read_bytes()

@@ -1,7 +1,7 @@
 import numpy as np
 
 from mien.people.grouping import Faces, place
-from mien.people.matching import NOBODY
+from mien.people.labels import NOBODY
 from tests.support import Crowd
 
 
@@ -14,7 +14,7 @@ def placed(descriptors, scenes=None, doubtful=(), labels=None, barred=(), side_v
         np.isin(rows, side_views),
         np.full(len(rows), NOBODY) if labels is None else np.array(labels),
     )
-    return place(faces, barred, 0.5).tolist()
+    return place(faces, barred, 0.5, len(rows)).tolist()
 
 
 def test_doubtful_faces_join_a_group_but_start_none():

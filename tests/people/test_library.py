@@ -53,7 +53,7 @@ def test_the_file_is_private_and_versioned(library, album):
         0o600
     }
     with closing(sqlite3.connect(library.path)) as raw:
-        assert raw.execute("PRAGMA user_version").fetchone() == (1,)
+        assert raw.execute("PRAGMA user_version").fetchone() == (2,)
         raw.execute("PRAGMA user_version = 2")
     with pytest.raises(LibraryError, match="newer mien"):
         mien.Library(library.path)

@@ -6,12 +6,11 @@ import pytest
 
 import mien
 from benchmarks import accuracy, sets
-from mien.cli.output import photo_record
 
 
 def sorted_photos(pack, *paths):
     with mien.Library("own.db", models=pack) as library:
-        return [photo_record(photo) for photo in library.sort(*paths).photos]
+        return [photo.record() for photo in library.sort(*paths).photos]
 
 
 @pytest.mark.parametrize(

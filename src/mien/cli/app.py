@@ -8,13 +8,13 @@ import warnings
 
 import typer
 
-from mien.cli import faces, learning, models, people, sorting
+from mien.cli import faces, learning, models, people, serving, sorting
 from mien.cli.output import say
-from mien.errors import MienError
+from mien.errors import MienError, cause_of
 
 app = typer.Typer(
     help="Sort photos by person, name faces and mark their keypoints, on your own machine.",
-    epilog="Start with: mien sort ~/Pictures --out people/",
+    epilog="Start with: mien serve",
     no_args_is_help=True,
     add_completion=False,
     rich_markup_mode=None,  # Rich would double the time of --help.
@@ -22,6 +22,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 for verb in (
+    serving.serve,
     sorting.sort,
     faces.enroll,
     faces.identify,
@@ -56,10 +57,6 @@ def main() -> None:
         sys.exit(2)
     try:
         app(prog_name="mien")
-    except MienError as error:
-        say(f"mien: {error}")
-        sys.exit(1)
-    except OSError as error:
-        place = error.filename2 or error.filename
-        say(f"mien: {f'{place}: ' if place else ''}{error.strerror or error}")
+    except (MienError, OSError) as error:
+        say(f"mien: {cause_of(error)}")
         sys.exit(1)

@@ -12,7 +12,6 @@ from mien.cli.output import (
     Tally,
     command,
     count,
-    photo_record,
     progress_bar,
     say,
     show,
@@ -189,7 +188,7 @@ def enroll(
         raise MienError(f"{from_folders or ', '.join(paths or [])}: there is no photo there")
     for result in results:
         if as_json:
-            show_json(photo_record(result))
+            show_json(result.record())
         if result.error:
             say(f"{result.path}: {result.error}")
     if names := [face.name for result in results for face in result.faces]:

@@ -102,25 +102,6 @@ def _progress_lines(label: str) -> Callable[[int, int], None]:
     return update
 
 
-def face_record(face: "Face", *, people: bool) -> dict[str, Any]:
-    record: dict[str, Any] = {
-        "box": [round(side, 2) for side in face.box],
-        "score": round(face.score, 4),
-        "keypoints": face.keypoints.astype(float).round(2).tolist(),
-    }
-    if face.pose:
-        record["pose"] = {name: round(angle, 1) for name, angle in face.pose._asdict().items()}
-    who = {"person": face.person, "name": face.name, "confirmed": face.confirmed}
-    return record | who if people else record
-
-
-def photo_record(photo: "PhotoResult", *, people: bool = True) -> dict[str, Any]:
-    width, height = photo.size or (None, None)
-    faces = [face_record(face, people=people) for face in photo.faces]
-    record = {"path": photo.path, "width": width, "height": height, "faces": faces}
-    return record | {"error": photo.error} if photo.error else record
-
-
 def where(face: "Face") -> str:
     return "[{:.0f}, {:.0f}, {:.0f}, {:.0f}]".format(*face.box)
 
@@ -135,7 +116,7 @@ class Tally:
 
     def add(self, photo: "PhotoResult") -> None:
         if self._as_json:
-            show_json(photo_record(photo, people=self._people))
+            show_json(photo.record(people=self._people))
         if photo.error:
             self.failed += 1
             say(f"{photo.path}: {photo.error}")

@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from mien.cli.options import PERSON_HELP, Json, LibraryFile, Models, Who
-from mien.cli.output import ask, command, count, face_record, say, show_json, show_table, where
+from mien.cli.output import ask, command, count, say, show_json, show_table, where
+from mien.cli.output import show as show_line
 from mien.errors import MienError
 
 if TYPE_CHECKING:
@@ -65,7 +66,7 @@ def show(
         faces = [(photo.path, face) for photo in opened.find(who.id) for face in photo.faces]
     if as_json:
         for path, face in faces:
-            show_json({"face": face.id, "path": path} | face_record(face, people=True))
+            show_json({"face": face.id, "path": path} | face.record())
         return
     say(f"{who.label} (id {who.id}) is in {count(who.photos, 'photo')}.")
     rows = [(f.id, "confirmed" if f.confirmed else "guess", where(f), path) for path, f in faces]
@@ -171,17 +172,21 @@ def forget(
         )
         if not yes and ask(question).lower() not in ("y", "yes"):
             raise MienError("nothing was erased")
-        opened.forget(who.id)
+        sidecars = opened.forget(who.id)
     if as_json:
-        show_json({"forgotten": who.id})
+        show_json({"forgotten": who.id, "sidecars": [str(path) for path in sidecars]})
     say(
         f"Forgot {who.label}. Folders and CSV files that you exported change when you export again."
     )
+    if sidecars:
+        say("These sidecars still hold the name; edit or remove them:")
+        for path in () if as_json else sidecars:
+            show_line(path)
 
 
 @app.command()
 def undo(library: LibraryFile = None, models: Models = None, as_json: Json = False) -> None:
-    """Take back the latest enroll, rename, merge, assign or reject.
+    """Take back the latest enrolment, correction or import of names.
 
     Example: mien people undo
     """

@@ -1,7 +1,5 @@
 """Labelled pictures for `--draw`, and for questions about who is who."""
 
-import subprocess
-import sys
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -9,6 +7,7 @@ from pathlib import Path
 
 import typer
 
+from mien.cli.browser import open_file
 from mien.cli.output import ask, say
 from mien.errors import LibraryError
 from mien.face import Face
@@ -57,12 +56,7 @@ def opened(image: ImageLike, faces: Sequence[Face], labels: Sequence[str]) -> It
     with tempfile.TemporaryDirectory(prefix="mien-") as folder:
         path = Path(folder, "faces.jpg")
         save_picture(draw(as_photo(image), faces, labels, points=None), path)
-        # In a process of its own, so that the browser neither reads the answers nor joins the JSON.
-        script = "import sys, webbrowser; sys.exit(not webbrowser.open(sys.argv[1]))"
-        opener = [sys.executable, "-I", "-c", script, path.as_uri()]
-        failed = subprocess.call(
-            opener, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
-        )
+        failed = open_file(path).wait()
         say(f"Look at {path}" if failed else f"Opened {path}")
         yield
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from mien.cli.options import Copy, Json, LibraryFile, Models, Paths
-from mien.cli.output import Tally, command, count, photo_record, progress_bar, say, show, show_json
+from mien.cli.output import Tally, command, count, progress_bar, say, show, show_json
 from mien.errors import LibraryError
 
 if TYPE_CHECKING:
@@ -49,6 +49,10 @@ def sort(
         for photo in result.photos:
             tally.add(photo)
         tally.report(f" ({result.searched:,} new), in {time.monotonic() - started:.1f} s")
+        for problem in result.imported.problems:
+            say(problem)
+        if result.imported.faces:
+            say(f"Took the names of {count(result.imported.faces, 'face')} from XMP.")
         faces = [face for photo in result.photos for face in photo.faces if face.person is not None]
         sightings = Counter((face.person, face.name) for face in faces)
         if sightings:
@@ -65,8 +69,8 @@ def sort(
         person for (person, name), times in sightings.most_common() if not name and times > 1
     ]
     if unnamed:
-        say(f"Next: see who is who with `{command('people list', library)}`,")
-        say(f"      and name them with `{command(f'people rename {unnamed[0]} NAME', library)}`.")
+        say(f"Next: see who is who and name them with `{command('serve', library)}`,")
+        say(f"      or here with `{command(f'people rename {unnamed[0]} NAME', library)}`.")
     elif sightings:
         say(f"Next: list someone's photos with `{command('find PHOTO', library)}`.")
     elif not result.photos:
@@ -98,13 +102,20 @@ def find(
                 raise LibraryError(f"there is no file {query!r}, and {error}") from error
     for photo in photos:
         if as_json:
-            show_json(photo_record(photo))
+            show_json(photo.record())
         else:
             show(photo.path)
     say(f"Found {count(len(photos), 'photo')}.")
 
 
 def export(
+    xmp: Annotated[
+        bool,
+        typer.Option("--xmp", help="Write confirmed names to photo.jpg.xmp, for other programs."),
+    ] = False,
+    guesses: Annotated[
+        bool, typer.Option("--guesses", help="With --xmp, write guesses too.")
+    ] = False,
     folders: Annotated[
         Path | None, typer.Option(metavar="FOLDER", help="Make a folder here for each person.")
     ] = None,
@@ -116,16 +127,18 @@ def export(
     models: Models = None,
     as_json: Json = False,
 ) -> None:
-    """Write the library out, as folders or as a spreadsheet.
+    """Write the library out, as XMP sidecars, as folders or as a spreadsheet.
 
     Example: mien export --folders people/ --copy
     """
-    if folders is None and (csv is None or copy):
-        raise typer.BadParameter("give --folders FOLDER (with --copy if you like) or --csv FILE")
+    if not (xmp or folders or csv) or (copy and not folders) or (guesses and not xmp):
+        raise typer.BadParameter("give --xmp [--guesses], --folders FOLDER [--copy] or --csv FILE")
     from mien.cli.opening import existing_library
 
     written: dict[str, int] = {}
     with existing_library(library, models) as opened:
+        if xmp:
+            written |= _export_xmp(opened, guesses)
         if folders:
             written |= _export_folders(opened, folders, copy, None)
         if csv:
@@ -133,6 +146,17 @@ def export(
             say(f"Wrote {count(written['rows'], 'face')} to {csv}.")
     if as_json:
         show_json(written)
+    if written.get("problems"):
+        raise typer.Exit(1)
+
+
+def _export_xmp(library: "Library", guesses: bool) -> dict[str, int]:
+    with progress_bar("Writing sidecars") as progress:
+        made = library.export_xmp(guesses=guesses, progress=progress)
+    for problem in made.problems:
+        say(problem)
+    say(f"Wrote {count(made.sidecars, 'sidecar')}; {made.unchanged:,} needed no change.")
+    return vars(made) | {"problems": len(made.problems)}
 
 
 def _export_folders(

@@ -49,8 +49,12 @@ class PhotoFile:
         with self._open() as image:
             self.scales_cheaply = image.format in ("JPEG", "MPO")
             self._streams = self.scales_cheaply and not image.info.get("progressive")
-            # Pillow turns a TIFF itself, and already gives its size as turned.
-            self.orientation = 1 if image.format == "TIFF" else orientation_of(image)
+            tagged, xmp = orientation_of(image), image.info.get("xmp")
+            # TIFF's and HEIF's decoders turn the pixels themselves, and give the size as turned.
+            self.orientation = 1 if image.format == "TIFF" else tagged
+            original = image.info.get("original_orientation")
+            self.stored_orientation = int(original) if original in _TURNS else tagged
+            self.xmp = xmp if isinstance(xmp, bytes) else b""
             width, height = image.size
         self.size: Size = (height, width) if self.orientation >= 5 else (width, height)
 

@@ -1,7 +1,8 @@
 """Walking the user's folders for files that may be photos."""
 
-# ruff: noqa: PTH116, PTH118, PTH120 (pathlib would double the time of a rescan)
+# ruff: noqa: PTH112, PTH116, PTH118, PTH120 (pathlib would double the time of a rescan)
 
+import hashlib
 import os
 import stat
 from collections.abc import Iterable, Iterator
@@ -33,6 +34,11 @@ class Found:
 def stamp_of(status: os.stat_result) -> str:
     """Tag editors often restore the modification time, but cannot restore the change time."""
     return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
+
+
+def digest_of(path: Path) -> bytes:
+    with path.open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").digest()
 
 
 def walk(paths: Iterable[PathLike]) -> Iterator[Found]:
@@ -88,11 +94,17 @@ def person_folders(folder: PathLike) -> list[tuple[str, Path]]:
     if not root.is_dir():
         raise MienError(f"{folder}: there is no such folder")
     shared = [name for name in read_manifest(root) if name.startswith(SEEN_ONCE)]
-    subfolders = (path for path in sorted(root.iterdir()) if path.is_dir())
-    found = [(p.name, p) for p in subfolders if _is_shown(p.name) and p.name not in shared]
+    found = [(path.name, path) for path in subfolders(root) if path.name not in shared]
     if not found:
         raise MienError(f"{folder}: it has no subfolders; put each person's photos in their own")
     return found
+
+
+def subfolders(folder: Path) -> list[Path]:
+    """Those that a walk would enter."""
+    return [
+        path for path in sorted(folder.iterdir()) if _is_shown(path.name) and os.path.isdir(path)
+    ]
 
 
 def _is_shown(name: str) -> bool:

@@ -1,5 +1,6 @@
-"""File and folder names, made from any text, that every file system takes."""
+"""Names of files and people: safe for every file system, fit to show, and easy to search."""
 
+import os
 import re
 import unicodedata
 
@@ -18,6 +19,17 @@ def safe_name(text: str) -> str:
 def folded(name: str) -> str:
     """What two names share if some file system would take them for one."""
     return unicodedata.normalize("NFC", name).casefold()
+
+
+def plain_letters(text: str) -> str:
+    """What a name shares with the ways to type it: no case, accents or spare blanks."""
+    letters = unicodedata.normalize("NFKD", " ".join(text.casefold().split()))
+    return "".join(letter for letter in letters if not unicodedata.combining(letter))
+
+
+def legible(path: str | os.PathLike[str]) -> str:
+    """A path as valid text, with a mark for each byte that is none."""
+    return os.fsencode(path).decode(errors="replace")
 
 
 class UniqueNames:

@@ -1,12 +1,13 @@
 """What the user says about people. Each function runs inside `history.undoable`."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from mien.errors import LibraryError
-from mien.people.database import Database
+from mien.errors import LibraryError, NotFound
+from mien.people.database import LISTED, Database, listed
 from mien.people.matching import SURE_SHARE, Profile
+from mien.people.mirror import mirror_of
 from mien.people.persons import name_of, person_named
 
 
@@ -14,9 +15,9 @@ def person_called(db: Database, name: str) -> int:
     """The person with this name, who is added if there is none."""
     person = person_named(db, name)
     if person is None:
-        person = db.value("INSERT INTO people DEFAULT VALUES RETURNING id")
+        person = _new_person(db)
         _set_name(db, person, name)
-    return int(person)
+    return person
 
 
 def rename(db: Database, person: int, name: str) -> None:
@@ -28,6 +29,7 @@ def rename(db: Database, person: int, name: str) -> None:
         )
     if name_of(db, person) is None:
         _vouch_for(db, person)
+        _release_guessed_away(db, person, [person])
     _set_name(db, person, name)
 
 
@@ -40,14 +42,17 @@ def merge(db: Database, people: Sequence[int], into: int) -> None:
     for person, name in zip(everyone, names, strict=True):
         if name is None:
             _vouch_for(db, person)
+        if name is None or person != into:
+            _release_guessed_away(db, person, everyone)
     for person in everyone[1:]:
-        _release_guessed_away(db, person)
-        db.run("UPDATE faces SET home = ?, guess = NULL WHERE person = ?", into, person)
+        db.run(
+            "UPDATE faces SET home = ?1, guess = NULL WHERE home = ?2 OR guess = ?2", into, person
+        )
         _pass_on_rejections(db, person, into)
         _set_name(db, person, None)
     db.run(
         """DELETE FROM rejections
-        WHERE person = ?1 AND face IN (SELECT id FROM faces WHERE person = ?1)""",
+        WHERE person = ?1 AND (SELECT person FROM faces WHERE id = face) = ?1""",
         into,
     )
     _set_name(db, into, next(filter(None, names), None))
@@ -55,9 +60,7 @@ def merge(db: Database, people: Sequence[int], into: int) -> None:
 
 def assign(db: Database, faces: Sequence[int], person: int) -> None:
     """Moves faces to a person, and keeps the rest of an unnamed group from following them."""
-    if not faces:
-        raise LibraryError("give at least one face")
-    for former in dict.fromkeys(_person_of(db, face) for face in faces):
+    for former in dict.fromkeys(_people_of(db, faces).values()):
         if former not in (None, person) and name_of(db, former) is None:
             db.run(
                 "INSERT OR IGNORE INTO rejections SELECT id, ?, true FROM faces WHERE person = ?",
@@ -77,7 +80,7 @@ def enroll(db: Database, face: int, person: int) -> None:
         _pass_on_rejections(db, group, person)
         db.run(
             """DELETE FROM rejections WHERE implied AND person = ?
-            AND face IN (SELECT id FROM faces WHERE home = ?)""",
+            AND (SELECT home FROM faces WHERE id = face) = ?""",
             person,
             group,
         )
@@ -96,33 +99,82 @@ def _confirm(db: Database, face: int, person: int) -> None:
     db.run("DELETE FROM rejections WHERE face = ? AND person = ?", face, person)
 
 
-def reject(db: Database, faces: Sequence[int]) -> None:
-    """Records that faces are not the people they are shown as."""
-    for face, person in [(face, _person_of(db, face)) for face in faces]:
-        if person is None:
-            raise LibraryError(f"face {face} belongs to nobody, so there is nothing to reject")
-        db.run("INSERT OR IGNORE INTO rejections VALUES (?, ?, false)", face, person)
-        db.run(
-            "UPDATE faces SET home = nullif(home, ?), confirmed = false, guess = NULL WHERE id = ?",
-            person,
-            face,
-        )
+def confirm(db: Database, faces: Sequence[int]) -> None:
+    """Records that faces are the people they are shown as."""
+    for face, person in _shown_as(db, faces, "confirm").items():
+        _confirm(db, face, person)
+
+
+def reject(db: Database, faces: Sequence[int], person: int | None) -> None:
+    """Records that faces are not this person or, by default, the people they are shown as."""
+    wrong = (
+        dict.fromkeys(_people_of(db, faces), person) if person else _shown_as(db, faces, "reject")
+    )
+    _bar(db, wrong)
+    db.run_many(
+        """UPDATE faces SET home = nullif(home, ?2), confirmed = false, guess = NULL
+        WHERE id = ?1 AND ?2 IN (home, guess)""",
+        wrong.items(),
+    )
+
+
+def split(db: Database, faces: Sequence[int]) -> int:
+    """Makes faces a new person with no name, and gives that person's id."""
+    former = {face: person for face, person in _people_of(db, faces).items() if person}
+    person = _new_person(db)
+    _bar(db, former)
+    for face in faces:
+        _confirm(db, face, person)
+    return person
+
+
+def separate(db: Database, person: int, other: int) -> None:
+    """Records that two people are not the same, on the faces of the one who has fewer."""
+    if person == other:
+        raise LibraryError("telling apart takes two different people")
+    faces = {
+        who: db.column("SELECT id FROM faces WHERE person = ?", who) for who in (person, other)
+    }
+    fewer, more = sorted(faces, key=lambda who: len(faces[who]))
+    _bar(db, dict.fromkeys(faces[fewer], more))
+
+
+def dismiss(db: Database, faces: Sequence[int]) -> None:
+    """Records that these are no faces at all."""
+    db.run(
+        f"UPDATE faces SET home = NULL, confirmed = true, guess = NULL WHERE id IN {LISTED}",
+        listed(list(_people_of(db, faces))),
+    )
+
+
+def hide(db: Database, person: int, hidden: bool) -> None:
+    db.run("UPDATE people SET hidden = ?1 WHERE id = ?2 AND hidden != ?1", hidden, person)
+
+
+def _bar(db: Database, wrong: Mapping[int, int]) -> None:
+    """Records, by face, a person whom it is not. The history sees no row that REPLACE deletes."""
+    db.run_many("DELETE FROM rejections WHERE face = ? AND person = ? AND implied", wrong.items())
+    db.run_many("INSERT OR IGNORE INTO rejections VALUES (?, ?, false)", wrong.items())
 
 
 def _vouch_for(db: Database, group: int) -> None:
     """Confirms the faces of an unnamed group that are clear and near its mean."""
-    _release_guessed_away(db, group)
-    rows = db.run("SELECT id, sure, descriptor FROM faces WHERE person = ?", group)
-    rows = [row for row in rows if row[1]] or rows
-    descriptors = db.descriptors(row[2] for row in rows)
+    faces = mirror_of(db)
+    rows = faces.clearest(np.flatnonzero(faces.people == group))
+    descriptors = faces.descriptors[rows]
     distances = 1 - descriptors @ Profile(descriptors).mean
-    near = np.flatnonzero(distances <= max(SURE_SHARE * db.cutoff, distances.min()))
-    db.run_many("UPDATE faces SET confirmed = true WHERE id = ?", [(rows[i][0],) for i in near])
+    near = rows[distances <= max(SURE_SHARE * db.cutoff, distances.min())]
+    new = faces.ids[near[~faces.confirmed[near]]]
+    db.run(f"UPDATE faces SET confirmed = true WHERE id IN {LISTED}", listed(new))
 
 
-def _release_guessed_away(db: Database, person: int) -> None:
+def _release_guessed_away(db: Database, person: int, meant: Sequence[int]) -> None:
     """What the user says of a person is about the faces shown there, not those shown elsewhere."""
-    db.run("UPDATE faces SET home = NULL WHERE home = ?1 AND guess != ?1", person)
+    db.run(
+        f"UPDATE faces SET home = NULL WHERE home = ? AND guess NOT IN {LISTED}",
+        person,
+        listed(meant),
+    )
 
 
 def _pass_on_rejections(db: Database, person: int, to: int) -> None:
@@ -140,9 +192,26 @@ def _set_name(db: Database, person: int, name: str | None) -> None:
     db.run("UPDATE people SET name = ?1 WHERE id = ?2 AND name IS NOT ?1", name, person)
 
 
-def _person_of(db: Database, face: int) -> int | None:
-    rows = 0 < face < 2**63 and db.run("SELECT person FROM faces WHERE id = ?", int(face))
-    if not rows:
-        raise LibraryError(f"there is no face {face}; `mien people show PERSON` lists their faces")
-    person: int | None = rows[0][0]
-    return person
+def _new_person(db: Database) -> int:
+    return int(db.value("INSERT INTO people DEFAULT VALUES RETURNING id"))
+
+
+def _people_of(db: Database, faces: Sequence[int]) -> dict[int, int | None]:
+    """Whom each face is shown as. It raises unless there are some, and all exist."""
+    if not faces:
+        raise LibraryError("give at least one face")
+    people = {}
+    for face in map(int, faces):
+        if not (rows := 0 < face < 2**63 and db.run("SELECT person FROM faces WHERE id = ?", face)):
+            raise NotFound(f"there is no face {face}; `mien people show PERSON` lists their faces")
+        people[face] = rows[0][0]
+    return people
+
+
+def _shown_as(db: Database, faces: Sequence[int], verb: str) -> dict[int, int]:
+    people = {}
+    for face, person in _people_of(db, faces).items():
+        if person is None:
+            raise LibraryError(f"face {face} belongs to nobody, so there is nothing to {verb}")
+        people[face] = person
+    return people

@@ -1,23 +1,31 @@
 """The library's SQLite file: opening it, transactions, and its settings."""
 
+import json
 import os
 import sqlite3
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from mien.errors import LibraryError
-from mien.geometry import Floats
+from mien.geometry import Floats, Indices
 from mien.models.catalogue import Pack, pack_named
 from mien.models.weights import choose_pack
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _APPLICATION_ID = int.from_bytes(b"mien")
 _PATIENCE_SECONDS = 60  # for another process that is writing
+
+LISTED = "(SELECT value FROM json_each(?))"  # takes `listed(...)`, of any length
+Kept = TypeVar("Kept")
+
+
+def listed(numbers: ArrayLike) -> str:
+    return json.dumps(np.asarray(numbers).tolist())
 
 
 def to_blob(values: ArrayLike | None) -> bytes:
@@ -33,6 +41,7 @@ def from_blob(blob: bytes) -> Floats:
 class Database:
     def __init__(self, path: Path, models: str | None = None) -> None:
         self.path = path
+        self._kept: dict[object, object] = {}
         self._asked_for = models and pack_named(models).name
         try:
             path.parent.mkdir(parents=True, exist_ok=True)
@@ -57,22 +66,31 @@ class Database:
             self.run("PRAGMA journal_mode = WAL")
             with self.transaction():
                 if self._is_blank():  # Another process may have been quicker.
-                    schema = Path(__file__).with_name("schema.sql").read_text(encoding="utf-8")
-                    for statement in schema.split(";\n"):
-                        self.run(statement)
+                    self._run_script("schema.sql")
                     self.run(f"PRAGMA application_id = {_APPLICATION_ID}")
                     self.run(f"PRAGMA user_version = {FORMAT_VERSION}")
         if self.value("PRAGMA application_id") != _APPLICATION_ID:
             raise LibraryError(f"{self.path}: this is no mien library; choose another file")
         if self.value("PRAGMA user_version") > FORMAT_VERSION:
             raise LibraryError(f"{self.path}: a newer mien wrote this library; upgrade mien")
-        for pragma in ("foreign_keys = ON", "secure_delete = ON", "temp_store = MEMORY"):
+        self.run("PRAGMA secure_delete = ON")
+        while (version := self.value("PRAGMA user_version")) < FORMAT_VERSION:
+            with self.transaction():  # Foreign keys are still off, so tables can be refilled.
+                if self.value("PRAGMA user_version") == version:
+                    self._run_script(f"to_format_{version + 1}.sql")
+                    self.run(f"PRAGMA user_version = {version + 1}")
+        for pragma in ("foreign_keys = ON", "temp_store = MEMORY", "cache_size = -32000"):
             self.run(f"PRAGMA {pragma}")
         if self._asked_for and (used := self.setting("pack")) not in (None, self._asked_for):
             raise LibraryError(
                 f"{self.path}: this library uses the {used} pack; leave out --models, or change "
                 f"it over with `mien models use {self._asked_for}`"
             )
+
+    def _run_script(self, name: str) -> None:
+        """sqlite3's own `executescript` would end the transaction."""
+        for statement in Path(__file__).with_name(name).read_text(encoding="utf-8").split(";\n"):
+            self.run(statement)
 
     def _is_blank(self) -> bool:
         return not self.value("SELECT count(*) FROM sqlite_schema")
@@ -112,13 +130,28 @@ class Database:
         """The first value of each row."""
         return [row[0] for row in self.run(sql, *values)]
 
+    def integers(self, columns: Sequence[str], source: str, *values: object) -> Indices:
+        """Integer columns (C, N), without the cost of a Python object for each value."""
+        joined = ", ".join(f"coalesce(group_concat({column}), '')" for column in columns)
+        (texts,) = self.run(f"SELECT {joined} FROM {source}", *values)
+        return np.array([np.fromstring(text, np.int64, sep=",") for text in texts])
+
+    def kept(self, make: "Callable[[Database], Kept]") -> Kept:
+        """What `make` gives, made once for this connection."""
+        if make not in self._kept:
+            self._kept[make] = make(self)
+        return cast(Kept, self._kept[make])
+
     @contextmanager
-    def transaction(self) -> Iterator[None]:
-        """All or nothing. Inside another transaction, it is part of that one."""
+    def transaction(self, *, writing: bool = True) -> Iterator[None]:
+        """All or nothing. Inside another transaction, it is part of that one.
+
+        One that is not `writing` waits for nobody, and sees the file as it was when it began.
+        """
         if self._connection.in_transaction:
             yield
             return
-        self.run("BEGIN IMMEDIATE")
+        self.run("BEGIN IMMEDIATE" if writing else "BEGIN")
         try:
             yield
             self.run("COMMIT")

@@ -10,12 +10,12 @@ from mien.face import Face
 from mien.geometry import Floats, Size
 from mien.people import corrections, records
 from mien.people.database import Database, from_blob
+from mien.people.guessing import matcher_of
 from mien.people.history import undoable
 from mien.people.identifying import identified
 from mien.people.matching import MARGIN_SHARE, Matcher, Profile
 from mien.people.persons import person_named
 from mien.people.reading import Analysis, PhotoResult, Reading
-from mien.people.settling import matcher_of
 from mien.people.versions import same_places
 from mien.vision.quality import LEAST_DESCRIBED_SIZE, main_face
 
@@ -63,7 +63,7 @@ def enroll(db: Database, candidates: Sequence[Candidate], ask: Chooser | None) -
 
 
 def _confirmed_looks(db: Database, name: str) -> list[Floats]:
-    sql = "SELECT descriptor FROM faces WHERE confirmed AND home = ?"
+    sql = "SELECT descriptor FROM faces JOIN descriptors USING (id) WHERE confirmed AND home = ?"
     return [from_blob(blob) for blob in db.column(sql, person_named(db, name))]
 
 
@@ -86,9 +86,11 @@ def _choose(
     else:
         # A face that the library already knows as someone else is never taken without asking.
         known = identified(db, matcher, candidate.reading).faces
-        own = person_named(db, candidate.name)
+        others = [
+            each for each in known if each.name and each.person != person_named(db, candidate.name)
+        ]
         face = _evident_face(faces, analysis.size, looks, db.cutoff)
-        if face and (who := known[analysis.faces.index(face)]).name and who.person != own:
+        if face and same_places([face], others):
             face = None
     if face is None and ask is not None:
         face = ask(candidate.name, PhotoResult(candidate.reading.file.path, analysis.size, faces))

@@ -137,7 +137,7 @@ def _albums(db: Database) -> list[tuple[str, set[int]]]:
     for person, name, photo in db.run(
         """SELECT person, name, photo FROM sightings JOIN faces ON faces.id = face
         LEFT JOIN people ON people.id = person WHERE photo IN (SELECT photo FROM files)
-        ORDER BY name IS NULL, person"""
+        AND (person IS NOT NULL OR NOT confirmed) ORDER BY name IS NULL, person"""
     ):
         (unplaced if person is None else photos_of[person, name]).add(photo)
     albums = []

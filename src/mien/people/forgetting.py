@@ -1,13 +1,20 @@
 """Erasing a person, so that nothing of them can be read from the library's file."""
 
+from pathlib import Path
+
 from mien.people.database import Database
 from mien.people.history import drop_empty_steps
 from mien.people.records import erase_paths_if_forgotten
 from mien.people.settling import resettle, settle
+from mien.people.xmp_export import sidecars_holding
 
 
-def forget(db: Database, person: int) -> None:
-    """Erases a person for good. Only the places of their faces stay, so no scan finds them anew."""
+def forget(db: Database, person: int) -> list[Path]:
+    """Erases a person for good, and gives the sidecars that still hold a name of theirs.
+
+    Only the places of their faces stay, so that no scan finds them anew.
+    """
+    sidecars = sidecars_holding(db, _names_of(db, person))
     with db.transaction():
         settle(db)
         db.run(
@@ -41,3 +48,17 @@ def forget(db: Database, person: int) -> None:
     # Deleted rows linger in the file's spare room and in its log until both are rewritten.
     db.run("VACUUM")
     db.run("PRAGMA wal_checkpoint(TRUNCATE)")
+    return sidecars
+
+
+def _names_of(db: Database, person: int) -> list[str]:
+    """Their name, and those that they or people merged into them had and nobody has now."""
+    return db.column(
+        """SELECT name FROM people WHERE id = ?1 AND name IS NOT NULL
+        UNION SELECT name FROM former_names WHERE person IN (
+            SELECT ?1 UNION SELECT former.home FROM former_homes AS former
+            JOIN faces ON faces.id = face JOIN steps ON steps.id = step
+            WHERE faces.person = ?1 AND verb = 'merge'
+        ) AND name NOT IN (SELECT name FROM people WHERE name IS NOT NULL)""",
+        person,
+    )

@@ -7,7 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from mien.geometry import Floats, Indices, Mask
-from mien.people.matching import MARGIN_SHARE, NOBODY, tightened
+from mien.people.labels import NOBODY
+from mien.people.matching import MARGIN_SHARE, tightened
 from mien.people.neighbours import distance_blocks, group_means, nearest_two
 from mien.people.whispers import scenes_by_label, spread_labels
 from mien.vision.descriptors import normalised
@@ -17,6 +18,7 @@ _MEAN_REACH = 1.04  # times the cutoff for such a mean; further, LFW's precision
 # A side view lies further from every frontal face, its own person's and strangers' alike. On CFP
 # this much more distance to an established group joins many of them, and none wrongly.
 _SIDE_VIEW_REACH = 1.16
+INFLUENCE = _SIDE_VIEW_REACH + MARGIN_SHARE  # cutoffs within which a group's mean sways a face
 
 
 @dataclass(frozen=True)
@@ -30,16 +32,16 @@ class Faces:
     labels: Indices  # NOBODY for the faces to place
 
 
-def place(faces: Faces, barred: Iterable[tuple[int, int]], cutoff: float) -> Indices:
+def place(faces: Faces, barred: Iterable[tuple[int, int]], cutoff: float, rivals: int) -> Indices:
     """A label for each face. Those that had one keep it, and new labels lie above theirs.
 
     `barred` lists the index of a face and an existing label that it must not get. A doubtful face
-    that fits no group stays NOBODY.
+    that fits no group stays NOBODY. `rivals` counts the sure faces, those left out of `faces` too.
     """
     bars = defaultdict(set)
     for face, label in barred:
         bars[face].add(label)
-    tight = tightened(cutoff, int(faces.sure.sum()))
+    tight = tightened(cutoff, rivals)
     labels = _group_sure_faces(faces, bars, tight)
     _join_larger_groups(faces, labels, bars, tight, cutoff)
     return labels

@@ -13,10 +13,11 @@ from mien.media.kinds import Kind
 from mien.media.parallel import Progress
 from mien.people import records
 from mien.people.database import Database
-from mien.people.matching import NOBODY, Matcher
+from mien.people.guessing import matcher_of
+from mien.people.labels import NOBODY
+from mien.people.matching import Matcher
 from mien.people.persons import name_of
 from mien.people.reading import PhotoResult, Reading, analyse, photos_among, read_files
-from mien.people.settling import matcher_of
 from mien.people.versions import same_faces
 
 
@@ -49,7 +50,7 @@ def identified(db: Database, matcher: Matcher, reading: Reading) -> PhotoResult:
     stored = None if photo is None else records.stored_photo(db, photo)
     if reading.analysis is None:
         assert stored is not None
-        return PhotoResult(reading.file.path, stored.size, stored.faces)
+        return PhotoResult(reading.file.path, stored.size, stored.remembered)
 
     size, faces = reading.analysis.size, list(reading.analysis.faces)
     if stored:
@@ -60,10 +61,9 @@ def identified(db: Database, matcher: Matcher, reading: Reading) -> PhotoResult:
     if unknown:
         people = matcher.match(
             np.array([faces[index].descriptor for index in unknown]),
-            np.zeros(len(unknown), np.intp),
-            taken={(0, face.person): NOBODY for face in faces if face.person is not None},
+            taken=[face.person for face in faces if face.person is not None],
         )
         for index, person in zip(unknown, people.tolist(), strict=True):
             if person != NOBODY:
                 faces[index] = replace(faces[index], person=person, name=name_of(db, person))
-    return PhotoResult(reading.file.path, size, faces)
+    return PhotoResult(reading.file.path, size, [f for f in faces if not records.is_dismissed(f)])

@@ -24,15 +24,18 @@ from mien.people.calibration import Calibration
 from mien.people.database import Database
 from mien.people.enrolling import Candidate, Chooser
 from mien.people.folders import Exported, export_folders
+from mien.people.guessing import matcher_of
 from mien.people.identifying import identified, identify_files
 from mien.people.matching import Profile
 from mien.people.persons import Person
 from mien.people.reading import PhotoResult, Reading, analyse, files_at, read_files
 from mien.people.records import stored_photo
 from mien.people.scan import drop_vanished_files, scan
-from mien.people.settling import matcher_of, settle
+from mien.people.settling import begin_sort, finish_sort, settle
 from mien.people.spreadsheet import export_csv
 from mien.people.switching import switch
+from mien.people.xmp_export import Tagged, export_xmp
+from mien.people.xmp_import import Imported, import_names
 from mien.vision.quality import main_face
 
 
@@ -45,6 +48,7 @@ class Sorted:
     searched: int  # photos that were new to the library
     skipped: Counter[Kind]
     cancelled: bool
+    imported: Imported  # names from XMP
 
 
 def default_path() -> Path:
@@ -63,7 +67,7 @@ class Library:
 
     def __init__(self, path: PathLike | None = None, *, models: str | None = None) -> None:
         self.path = default_path() if path is None else Path(path)
-        self._db = Database(self.path, models)
+        self.db = Database(self.path, models)
 
     def __enter__(self) -> Self:
         return self
@@ -72,31 +76,31 @@ class Library:
         self.close()
 
     def close(self) -> None:
-        self._db.close()
+        self.db.close()
 
     @property
     def models(self) -> str:
         """The name of the pack that describes this library's faces."""
-        return self._db.pack.name
+        return self.db.pack.name
 
     def uses(self, models: str) -> bool:
         """Whether this pack has described the library's faces. It never needs a download."""
-        return bool(self._db.setting("pack") == models)
+        return bool(self.db.setting("pack") == models)
 
     @property
     def fell_back(self) -> bool:
         """Whether the pack is `offline` only because the default's weights could not be had."""
-        return self._db.fell_back_to(self._db.pack)
+        return self.db.fell_back_to(self.db.pack)
 
     @property
     def cutoff(self) -> float:
         """The cosine distance below which two faces match."""
-        return self._db.cutoff
+        return self.db.cutoff
 
     @property
     def threshold(self) -> float:
         """The least score of a face."""
-        return self._db.threshold
+        return self.db.threshold
 
     def sort(
         self,
@@ -110,21 +114,26 @@ class Library:
 
         `prune` takes missing folders under the paths for deleted, rather than unplugged.
         """
-        self._db.require_one_pack()
+        self.db.require_one_pack()
         files = [file for file in files_at(paths, self.path) if not file.exported]
-        done = scan(self._db, files, progress, cancel, executor)
-        if not done.cancelled:
-            drop_vanished_files(self._db, paths, done, prune)
-        settle(self._db)
+        begin_sort(self.db)
+        done = scan(self.db, files, progress, cancel, executor)
+        if done.cancelled:
+            settle(self.db)
+        else:
+            drop_vanished_files(self.db, paths, done, prune)
+            finish_sort(self.db)
+        scanned = [(file, photo) for file, photo in done.outcomes if isinstance(photo, int)]
+        imported = import_names(self.db, scanned)
         photos = []
         for file, outcome in done.outcomes:
             if isinstance(outcome, str):
                 photos.append(PhotoResult(file.path, error=outcome))
             else:
-                stored = stored_photo(self._db, outcome)
+                stored = stored_photo(self.db, outcome)
                 photos.append(PhotoResult(file.path, stored.size, stored.remembered))
-        ids = [outcome for _, outcome in done.outcomes if isinstance(outcome, int)]
-        return Sorted(photos, ids, done.searched, done.skipped, done.cancelled)
+        ids = [photo for _, photo in scanned]
+        return Sorted(photos, ids, done.searched, done.skipped, done.cancelled, imported)
 
     def identify(self, image: ImageLike) -> list[Face]:
         """A photo's faces, largest first, with their names where known. Nothing is stored."""
@@ -137,9 +146,9 @@ class Library:
         progress: Progress | None = None,
     ) -> Iterator[PhotoResult]:
         """`identify` on all cores, for each photo under the paths. `skipped` counts other files."""
-        self._settle()
+        self.settle()
         counter = Counter[Kind]() if skipped is None else skipped
-        return identify_files(self._db, files_at(paths, self.path), counter, progress)
+        return identify_files(self.db, files_at(paths, self.path), counter, progress)
 
     def enroll(self, name: str, image: ImageLike, face: Face | None = None) -> Face:
         """Adds a face to a person's profile, or makes the profile.
@@ -148,8 +157,8 @@ class Library:
         clearly main one, or else raises.
         """
         persons.check_name(name)
-        self._settle()
-        (result,) = enrolling.enroll(self._db, [Candidate(name, self._read(image), face)], None)
+        self.settle()
+        (result,) = enrolling.enroll(self.db, [Candidate(name, self._read(image), face)], None)
         if result.error:
             raise PhotoError(result.path, result.error)
         return result.faces[0]
@@ -164,7 +173,7 @@ class Library:
         """`enroll` on all cores, for the photos at or under each name's paths, as one undo step."""
         for name in people:
             persons.check_name(name)
-        self._settle()
+        self.settle()
         labelled = [
             (name, file) for name, paths in people.items() for file in files_at(paths, self.path)
         ]
@@ -175,16 +184,16 @@ class Library:
                 candidates.append(Candidate(name, reading))
             if progress:
                 progress(done, len(labelled))
-        return enrolling.enroll(self._db, candidates, ask)
+        return enrolling.enroll(self.db, candidates, ask)
 
     def people(self) -> list[Person]:
         """Everyone: named people first, then by their number of photos."""
-        self._settle()
-        return persons.list_people(self._db)
+        self.settle()
+        return persons.list_people(self.db)
 
     def person(self, person: int | str) -> Person:
         """One person."""
-        return persons.list_people(self._db, self._id(person))[0]
+        return persons.list_people(self.db, self._id(person))[0]
 
     def profile(self, person: int | str) -> Profile:
         """The descriptors of a person's confirmed faces, and their mean."""
@@ -192,11 +201,15 @@ class Library:
 
     def find(self, person: int | str) -> list[PhotoResult]:
         """The files that a person is in, each with that person's face alone."""
-        faces = self._db.column("SELECT id FROM faces WHERE person = ?", self._id(person))
-        return sorted(persons.photos_with(self._db, faces), key=lambda photo: photo.path)
+        faces = self.db.column("SELECT id FROM faces WHERE person = ?", self._id(person))
+        return sorted(persons.photos_with(self.db, faces), key=lambda photo: photo.path)
 
     def find_like(self, image: ImageLike) -> list[PhotoResult]:
         """The files that show a photo's main face or, if it has none, any of its faces."""
+        return persons.photos_with(self.db, self.faces_like(image))
+
+    def faces_like(self, image: ImageLike) -> list[int]:
+        """The ids of the faces by which `find_like` finds its files."""
         query = self._identified(image)
         if not query.faces or query.size is None:
             raise PhotoError(query.path, "no face was found in it")
@@ -204,9 +217,9 @@ class Library:
         alike = (
             each
             for face in ([main] if main else query.faces)
-            for each in persons.faces_like(self._db, face)
+            for each in persons.faces_like(self.db, face)
         )
-        return persons.photos_with(self._db, list(alike))
+        return list(alike)
 
     def main_face(self, path: PathLike) -> int:
         """The id of the one face that a scanned photo is of."""
@@ -222,49 +235,79 @@ class Library:
 
     def rename(self, person: int | str, name: str) -> None:
         """Names a person. Naming a group confirms its sure faces."""
-        with history.undoable(self._db, "rename"):
-            corrections.rename(self._db, self._id(person), name)
+        with history.undoable(self.db, "rename"):
+            corrections.rename(self.db, self._id(person), name)
 
     def merge(self, *people: int | str, into: int | str) -> None:
         """Makes several people one."""
-        with history.undoable(self._db, "merge"):
-            corrections.merge(self._db, [self._id(person) for person in people], self._id(into))
+        with history.undoable(self.db, "merge"):
+            corrections.merge(self.db, [self._id(person) for person in people], self._id(into))
 
-    def assign(self, *faces: int, to: int | str) -> None:
-        """Says who faces are, by `Face.id`. A name that nobody has yet makes a new person."""
-        with history.undoable(self._db, "assign"):
-            person = (
-                corrections.person_called(self._db, to) if isinstance(to, str) else self._id(to)
-            )
-            corrections.assign(self._db, faces, person)
+    def assign(self, *faces: int, to: int | str) -> int:
+        """Says who faces are, by `Face.id`, and gives that person's id. A new name makes one."""
+        with history.undoable(self.db, "assign"):
+            person = corrections.person_called(self.db, to) if isinstance(to, str) else self._id(to)
+            corrections.assign(self.db, faces, person)
+        return person
 
-    def reject(self, *faces: int) -> None:
-        """Says that faces, by `Face.id`, are not the people they are shown as."""
-        with history.undoable(self._db, "reject"):
-            corrections.reject(self._db, faces)
+    def confirm(self, *faces: int) -> None:
+        """Says that faces are the people they are shown as."""
+        with history.undoable(self.db, "confirm"):
+            corrections.confirm(self.db, faces)
 
-    def undo(self) -> str:
-        """Takes back the latest enrolment or correction, and says which kind it was."""
-        return history.undo(self._db)
+    def reject(self, *faces: int, person: int | str | None = None) -> None:
+        """Says that faces are not a person: by default, the one that each is shown as."""
+        with history.undoable(self.db, "reject"):
+            corrections.reject(self.db, faces, None if person is None else self._id(person))
 
-    def forget(self, person: int | str) -> None:
-        """Erases a person's name, descriptors, thumbnails and history. This cannot be undone."""
-        forgetting.forget(self._db, self._id(person))
+    def split(self, *faces: int) -> int:
+        """Makes faces a new person with no name, and gives that person's id."""
+        with history.undoable(self.db, "split"):
+            return corrections.split(self.db, faces)
+
+    def separate(self, person: int | str, other: int | str) -> None:
+        """Says that two people are not the same."""
+        with history.undoable(self.db, "separate"):
+            corrections.separate(self.db, self._id(person), self._id(other))
+
+    def dismiss(self, *faces: int) -> None:
+        """Says that these are no faces at all."""
+        with history.undoable(self.db, "dismiss"):
+            corrections.dismiss(self.db, faces)
+
+    def hide(self, person: int | str, hidden: bool = True) -> None:
+        """Takes a person out of the people browser and its questions, or brings them back."""
+        with history.undoable(self.db, "hide"):
+            corrections.hide(self.db, self._id(person), hidden)
+
+    def undo(self, step: int | None = None) -> str:
+        """Takes back the latest enrolment or correction, and says which kind it was.
+
+        With the id of a `step`, it refuses unless that is the latest.
+        """
+        return history.undo(self.db, step)
+
+    def forget(self, person: int | str) -> list[Path]:
+        """Erases a person's name, descriptors, thumbnails and history. This cannot be undone.
+
+        It gives the XMP sidecars that still hold their name.
+        """
+        return forgetting.forget(self.db, self._id(person))
 
     def use(self, models: str, *, progress: Progress | None = None) -> None:
         """Describes every face again with another pack, and keeps every name."""
-        switch(self._db, pack_named(models), progress)
+        switch(self.db, pack_named(models), progress)
 
     def apply(self, calibration: Calibration) -> None:
         """Uses a calibration's cutoff from now on, and its threshold for photos not yet scanned."""
-        with self._db.transaction():
-            if self._db.setting("pack") not in (None, calibration.models):
+        with self.db.transaction():
+            if self.db.setting("pack") not in (None, calibration.models):
                 raise LibraryError(f"{self.path}: it does not use the {calibration.models} pack")
-            self._db.commit_to(pack_named(calibration.models))
-            self._db.set(f"cutoff {calibration.models}", calibration.cutoff)
+            self.db.commit_to(pack_named(calibration.models))
+            self.db.set(f"cutoff {calibration.models}", calibration.cutoff)
             if calibration.threshold is not None:
-                self._db.set(f"threshold {calibration.models}", calibration.threshold)
-            self._db.set("unsettled", True)
+                self.db.set(f"threshold {calibration.models}", calibration.threshold)
+            self.db.set("unsettled", True)
 
     def export_folders(
         self,
@@ -275,34 +318,39 @@ class Library:
         progress: Progress | None = None,
     ) -> Exported:
         """Makes a folder of links or copies for each person, from all photos or one sort's."""
-        self._settle()
+        self.settle()
         photos = only.photo_ids if only else None
-        return export_folders(self._db, Path(folder), photos, copy, progress)
+        return export_folders(self.db, Path(folder), photos, copy, progress)
 
     def export_csv(self, path: PathLike) -> int:
         """Writes a row for each face in each file, and gives the number of rows."""
-        self._settle()
-        return export_csv(self._db, Path(path))
+        self.settle()
+        return export_csv(self.db, Path(path))
 
-    def _settle(self) -> None:
-        """Finishes what an interrupted scan left. Readers otherwise never wait for a writer."""
-        if self._db.setting("unsettled") and not self._db.setting("switching"):
-            settle(self._db)
+    def export_xmp(self, *, guesses: bool = False, progress: Progress | None = None) -> Tagged:
+        """Writes confirmed names, and on request the guesses, to a sidecar beside each photo."""
+        self.settle()
+        return export_xmp(self.db, guesses, progress)
+
+    def settle(self) -> None:
+        """Groups what a running or interrupted scan has saved. Readers otherwise never wait."""
+        if self.db.setting("unsettled") and not self.db.setting("switching"):
+            settle(self.db)
 
     def _id(self, person: int | str) -> int:
-        self._settle()
-        return persons.resolve(self._db, person)
+        self.settle()
+        return persons.resolve(self.db, person)
 
     def _identified(self, image: ImageLike) -> PhotoResult:
-        self._settle()
-        return identified(self._db, matcher_of(self._db), self._read(image))
+        self.settle()
+        return identified(self.db, matcher_of(self.db), self._read(image))
 
     def _read_files(self, files: Iterable[Found]) -> Iterator[Reading]:
-        return read_files(files, partial(analyse, pack=self._db.pack, threshold=self.threshold))
+        return read_files(files, partial(analyse, pack=self.db.pack, threshold=self.threshold))
 
     def _read(self, image: ImageLike) -> Reading:
         if not isinstance(image, str | os.PathLike):
-            analysis = analyse(as_photo(image), self._db.pack, self.threshold)
+            analysis = analyse(as_photo(image), self.db.pack, self.threshold)
             return Reading(Found("the picture"), analysis=analysis)
         if Path(image).is_dir():
             raise PhotoError(image, "this is a folder, where one photo is needed")

@@ -4,19 +4,27 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Self, TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
 from mien.geometry import Floats, Indices
-from mien.people.neighbours import distance_blocks, group_means, nearest_two
+from mien.people.labels import NOBODY, by_label, count_among, paired
+from mien.people.neighbours import distance_blocks
 from mien.vision.descriptors import normalised
 
-NOBODY = -1
 MARGIN_SHARE = 0.1  # of the cutoff, by which the best match must beat the runner-up
 SURE_SHARE = 0.8  # of the cutoff; on LFW, fewer than one pair of strangers in a million is nearer
 _LOOKALIKE_REACH = 1.5  # cutoffs; a face further from a profile than this draws no match from it
 _MAX_EXAMPLES = 24
 _EXAMPLE_SPACING = 0.5  # of the cutoff: a face nearer than this to an example adds nothing
+
+# That the face in a row may be a person. It is outdone if a lookalike is nearer.
+CLAIM = np.dtype(
+    [("row", "i8"), ("person", "i8"), ("distance", "f4"), ("outdone", "?")], align=True
+)
+Claims: TypeAlias = NDArray[np.void]
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,72 +62,84 @@ def tightened(cutoff: float, rivals: int) -> float:
     return cutoff * max(1 - 0.08 * math.log10(max(rivals, 500) / 500), 0.85)
 
 
+@dataclass(frozen=True)
+class Likeness:
+    """What a face is held against, to tell whether it is one person."""
+
+    examples: Floats
+    lookalikes: Floats  # faces near the examples that are known to be someone else
+
+    @classmethod
+    def of(cls, profile: Profile, others: Floats, cutoff: float) -> Self:
+        examples = profile.examples(cutoff)
+        near = (examples @ others.T).max(axis=0) > 1 - _LOOKALIKE_REACH * cutoff
+        return cls(examples, others[near])
+
+
 class Matcher:
     """Says which of some people a face is, or that it is none of them."""
 
-    def __init__(
-        self, profiles: Mapping[int, Profile], unlike: Mapping[int, Floats], cutoff: float
-    ) -> None:
-        """`unlike` holds, by person, the descriptors of faces that are known not to be theirs."""
-        examples = {person: profile.examples(cutoff) for person, profile in profiles.items()}
-        self._people = np.array(list(examples), dtype=np.intp)
-        self._starts = np.cumsum([0, *map(len, examples.values())])
-        self._examples = np.concatenate(list(examples.values()) or [np.empty((0, 0))])
-        self._cutoff = tightened(cutoff, len(self._examples))
-        self._lookalikes = {
-            person: faces[(1 - faces @ examples[person].T).min(axis=1) < _LOOKALIKE_REACH * cutoff]
-            for person, faces in unlike.items()
-            if person in examples
-        }
+    def __init__(self, likenesses: Mapping[int, Likeness], cutoff: float) -> None:
+        self._likenesses, self._base_cutoff = likenesses, cutoff
+        self._people = np.array(list(likenesses), dtype=np.intp)
+        self._starts = np.cumsum([0, *(len(each.examples) for each in likenesses.values())])
+        self.cutoff = tightened(cutoff, self._starts[-1])
 
-    def match(
-        self,
-        descriptors: Floats,
-        scenes: Indices,
-        taken: Mapping[tuple[int, int], int],
-        barred: Sequence[tuple[int, int]] = (),
-        groups: Indices | None = None,
-    ) -> Indices:
-        """A person or NOBODY for each face. No person is given twice in a scene.
+    def match(self, descriptors: Floats, taken: Sequence[int]) -> Indices:
+        """A person or NOBODY for each face of one photo, where the `taken` people already are."""
+        people, distances = self.choose(
+            self.vetted(self.claims(descriptors), descriptors), len(descriptors)
+        )
+        people[np.isin(people, taken)] = NOBODY
+        return once_a_scene(people, distances, np.zeros_like(people))
 
-        `taken` maps a scene and a person to the index of the face that already is that person
-        there, or to NOBODY if that face is not among these. `barred` lists the index of a face
-        and a person whom it is not. `groups` labels the faces that seem to be one person.
-        """
-        people, distances = self._nearest(descriptors, barred)
-        for person, lookalikes in self._lookalikes.items():
-            rows = np.flatnonzero(people == person)
-            for start, block in distance_blocks(descriptors[rows], lookalikes):
-                some = rows[start : start + len(block)]
-                people[some[block.min(axis=1, initial=2) < distances[some]]] = NOBODY
-        if groups is not None and len(self._people):
-            # A stranger with many photos has a few that come close, but their mean does not.
-            names, means, _ = group_means(descriptors, groups)
-            as_a_whole = self._nearest(normalised(means), ())[0][np.searchsorted(names, groups)]
-            weak = (distances > SURE_SHARE * self._cutoff) & (groups != NOBODY)
-            people[weak & (as_a_whole != people)] = NOBODY
-        holders = dict(taken)
-        named = np.flatnonzero(people != NOBODY)
-        for row in named[np.argsort(distances[named], kind="stable")].tolist():
-            if holders.setdefault((int(scenes[row]), int(people[row])), row) != row:
-                people[row] = NOBODY
-        return people
-
-    def _nearest(
-        self, descriptors: Floats, barred: Sequence[tuple[int, int]]
-    ) -> tuple[Indices, Floats]:
-        people, distances = np.full(len(descriptors), NOBODY), np.zeros(len(descriptors))
-        if not len(self._people):
-            return people, distances
-        column_of = {person: column for column, person in enumerate(self._people.tolist())}
-        cells = [(row, column_of[person]) for row, person in barred if person in column_of]
-        rows, columns = np.array(cells, dtype=np.intp).reshape(-1, 2).T
-        for start, block in distance_blocks(descriptors, self._examples):
+    def claims(self, descriptors: Floats) -> Claims:
+        """Each face and person near enough to be its match or its runner-up, in order of person."""
+        found = [np.empty(0, CLAIM)]
+        for start, block in (
+            distance_blocks(descriptors, self._examples) if self._likenesses else ()
+        ):
             by_person = np.minimum.reduceat(block, self._starts[:-1], axis=1)
-            inside = (rows >= start) & (rows < start + len(block))
-            by_person[rows[inside] - start, columns[inside]] = 2
-            best, least, runner_up = nearest_two(by_person)
-            clear = (least < self._cutoff) & (runner_up >= least + MARGIN_SHARE * self._cutoff)
-            people[start : start + len(block)] = np.where(clear, self._people[best], NOBODY)
-            distances[start : start + len(block)] = least
-        return people, distances
+            near = np.flatnonzero(by_person < (1 + MARGIN_SHARE) * self._base_cutoff)
+            rows, columns = np.divmod(near, len(self._people))
+            found.append(claims := np.zeros(len(near), CLAIM))
+            claims["row"], claims["person"] = start + rows, self._people[columns]
+            claims["distance"] = by_person[rows, columns]
+        claims = np.concatenate(found)
+        return claims[np.argsort(claims["person"], kind="stable")]
+
+    def vetted(self, claims: Claims, descriptors: Floats) -> Claims:
+        """The claims, with those marked whose face is nearer to one of that person's lookalikes."""
+        for person, some in by_label(claims["person"]).items():
+            lookalikes = self._likenesses[person].lookalikes
+            for start, block in distance_blocks(descriptors[claims["row"][some]], lookalikes):
+                part = some[start : start + len(block)]
+                claims["outdone"][part] = block.min(axis=1, initial=2) < claims["distance"][part]
+        return claims
+
+    def choose(self, claims: Claims, faces: int) -> tuple[Indices, Floats]:
+        """For each of so many faces, the person with a clear claim or NOBODY, and the distance."""
+        rows, distances = claims["row"], claims["distance"]
+        least = np.full(faces, 2, np.float32)
+        np.minimum.at(least, rows, distances)
+        close = distances < least[rows] + MARGIN_SHARE * self.cutoff
+        alone = np.bincount(rows[close], minlength=faces)[rows] == 1
+        clear = close & alone & (distances < self.cutoff) & ~claims["outdone"]
+        people = np.full(faces, NOBODY)
+        people[rows[clear]] = claims["person"][clear]
+        return people, least
+
+    @cached_property
+    def _examples(self) -> Floats:
+        return np.concatenate([each.examples for each in self._likenesses.values()])
+
+
+def once_a_scene(people: Indices, distances: Floats, scenes: Indices) -> Indices:
+    """The people, each left only to the nearest of the faces that got them in one scene."""
+    named = np.flatnonzero(people != NOBODY)
+    places = paired(scenes[named], people[named])
+    contested = named[count_among(places, places) > 1]
+    contested = contested[np.argsort(distances[contested], kind="stable")]
+    _, winners = np.unique(paired(scenes[contested], people[contested]), return_index=True)
+    people[np.delete(contested, winners)] = NOBODY
+    return people

@@ -1,18 +1,20 @@
 """Looking people up, and the photos that they are in."""
 
+import itertools
 import os
 import unicodedata
 from dataclasses import dataclass
+from operator import itemgetter
 
 import numpy as np
 
-from mien.errors import LibraryError
+from mien.errors import LibraryError, NotFound
 from mien.face import Face
 from mien.people.database import Database
 from mien.people.matching import Profile, tightened
+from mien.people.mirror import mirror_of
 from mien.people.reading import PhotoResult
 from mien.people.records import stored_photo
-from mien.people.settling import descriptors_by_person
 
 MAX_NAME_LENGTH = 1000  # characters
 
@@ -23,6 +25,7 @@ class Person:
     name: str | None
     photos: int  # how many photos they are in; copies of a photo count once
     profile: Profile
+    hidden: bool = False  # from the people browser
 
     @property
     def label(self) -> str:
@@ -68,7 +71,7 @@ def resolve(db: Database, person: int | str) -> int:
             return int(alike[0])
         raise LibraryError(f"nobody is called {person!r}; `mien people list` shows everyone")
     if not exists(db, person):
-        raise LibraryError(f"there is no person {person}; `mien people list` shows everyone")
+        raise NotFound(f"there is no person {person}; `mien people list` shows everyone")
     return int(person)
 
 
@@ -86,7 +89,7 @@ def exists(db: Database, person: int) -> bool:
 def list_people(db: Database, only: int | None = None) -> list[Person]:
     """Everyone who has a name or is in a photo: named people first, then by number of photos."""
     rows = db.run(
-        """SELECT people.id, name, count(DISTINCT files.photo) AS photos FROM people
+        """SELECT people.id, name, hidden, count(DISTINCT files.photo) AS photos FROM people
         LEFT JOIN faces ON person = people.id LEFT JOIN sightings ON face = faces.id
         LEFT JOIN files USING (photo)
         WHERE people.id BETWEEN coalesce(?1, 0) AND coalesce(?1, 1e18)
@@ -96,15 +99,18 @@ def list_people(db: Database, only: int | None = None) -> list[Person]:
     )
     if not rows:
         return []
-    profiles = descriptors_by_person(
-        db,
-        """SELECT home, descriptor FROM faces WHERE confirmed AND (?1 IS NULL OR home = ?1)
+    confirmed = db.run(
+        """SELECT home, descriptor FROM faces JOIN descriptors USING (id)
+        WHERE confirmed AND (?1 IS NULL OR home = ?1)
         AND pack = (SELECT value FROM settings WHERE key = 'pack') ORDER BY home, id""",
         only,
     )
-    none = db.descriptors([])
+    by_person = itertools.groupby(confirmed, itemgetter(0))
+    profiles = {who: Profile(db.descriptors(row[1] for row in some)) for who, some in by_person}
+    empty = Profile(db.descriptors([]))
     return [
-        Person(id_, name, photos, Profile(profiles.get(id_, none))) for id_, name, photos in rows
+        Person(id_, name, photos, profiles.get(id_, empty), bool(hidden))
+        for id_, name, hidden, photos in rows
     ]
 
 
@@ -125,7 +131,8 @@ def faces_like(db: Database, face: Face) -> list[int]:
     own = db.column("SELECT id FROM faces WHERE person = ?", face.person)
     if face.name:
         return own
-    rows = db.run("SELECT id, descriptor FROM faces")
-    distances = 1 - db.descriptors(row[1] for row in rows) @ np.asarray(face.descriptor)
-    near = np.flatnonzero(distances < tightened(db.cutoff, len(rows)))
-    return [rows[index][0] for index in near[np.argsort(distances[near])]] + own
+    if not len(faces := mirror_of(db)):
+        return own
+    distances = 1 - faces.descriptors @ np.asarray(face.descriptor)
+    near = np.flatnonzero((distances < tightened(db.cutoff, len(faces))) & ~faces.dismissed)
+    return [*faces.ids[near[np.argsort(distances[near])]].tolist(), *own]

@@ -1,6 +1,5 @@
 """Reading many photos at once: the work on each one, and keeping every core busy with it."""
 
-import hashlib
 import io
 import os
 from collections import Counter, deque
@@ -10,6 +9,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from PIL import Image
@@ -18,7 +18,7 @@ from mien.errors import PhotoError
 from mien.face import Face
 from mien.geometry import Floats, Size, fit_similarity, transform
 from mien.media.decoding import explained
-from mien.media.folders import Found, PathLike, stamp_of, walk
+from mien.media.folders import Found, PathLike, digest_of, stamp_of, walk
 from mien.media.kinds import Kind, kind_of
 from mien.media.parallel import CORES, Progress
 from mien.media.photo import Photo
@@ -68,6 +68,13 @@ class PhotoResult:
     size: Size | None = None
     faces: list[Face] = field(default_factory=list)
     error: str | None = None
+
+    def record(self, *, people: bool = True) -> dict[str, Any]:
+        """The photo as JSON, with or without who its faces are."""
+        width, height = self.size or (None, None)
+        faces = [face.record(people=people) for face in self.faces]
+        record = {"path": self.path, "width": width, "height": height, "faces": faces}
+        return record | {"error": self.error} if self.error else record
 
 
 def locate(
@@ -194,8 +201,7 @@ def _fingerprint(file: Found) -> Reading:
             kind = kind_of(path)
             if kind is not Kind.PHOTO and not (kind is Kind.DRAWING and file.named):
                 return Reading(file, kind)
-            with path.open("rb") as stream:
-                return Reading(file, digest=hashlib.file_digest(stream, "sha256").digest())
+            return Reading(file, digest=digest_of(path))
     except PhotoError as error:
         return Reading(file, error=error.cause)
 

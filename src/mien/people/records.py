@@ -2,13 +2,15 @@
 
 import hashlib
 import os
+from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 
 from mien.face import Face
-from mien.geometry import Size
-from mien.media.folders import Found
+from mien.geometry import Floats, Size
+from mien.media.folders import Found, digest_of, stamp_of
 from mien.models.catalogue import Pack
 from mien.people.database import Database, from_blob, to_blob
 from mien.people.reading import Analysis, Reading, Thumbnail
@@ -27,7 +29,12 @@ class StoredPhoto:
 
     @property
     def remembered(self) -> list[Face]:
-        return [face for face in self.faces if face.id is not None]
+        return [face for face in self.faces if face.id is not None and not is_dismissed(face)]
+
+
+def is_dismissed(face: Face) -> bool:
+    """Whether the user said that this is no face."""
+    return face.confirmed and face.person is None
 
 
 def stored_photo(db: Database, photo: int) -> StoredPhoto:
@@ -37,7 +44,7 @@ def stored_photo(db: Database, photo: int) -> StoredPhoto:
     rows = db.run(
         """SELECT sightings.id, geometry, score, descriptor, person, name, confirmed, face
         FROM sightings LEFT JOIN faces ON faces.id = face LEFT JOIN people ON people.id = person
-        WHERE photo = ? ORDER BY sightings.id""",
+        LEFT JOIN descriptors ON descriptors.id = face WHERE photo = ? ORDER BY sightings.id""",
         photo,
     )
     faces = []
@@ -81,6 +88,20 @@ def remembered_digest(db: Database, file: Found) -> bytes | None:
     return digest
 
 
+def paths_of(db: Database, photo: int) -> list[Path]:
+    paths = db.column("SELECT path FROM files WHERE photo = ? ORDER BY path", photo)
+    return [Path(os.fsdecode(path)) for path in paths]
+
+
+def is_unchanged(db: Database, path: Path) -> bool:
+    """Whether the file at a scanned path is there, with the content that it had."""
+    sql = "SELECT stamp, digest FROM files JOIN photos ON id = photo WHERE path = ?"
+    for stamp, digest in db.run(sql, os.fsencode(path)):
+        with suppress(OSError):
+            return path.is_file() and (stamp_of(path.stat()) == stamp or digest_of(path) == digest)
+    return False
+
+
 def store(db: Database, reading: Reading, pack: Pack) -> int:
     """Records a photo's faces, if they are new, and where its file is. It gives the photo's id."""
     db.commit_to(pack)
@@ -102,7 +123,7 @@ def store(db: Database, reading: Reading, pack: Pack) -> int:
         if is_new and (earlier := photo_at(db, reading.file)) not in (None, photo):
             _inherit(db, stored_photo(db, photo), stored_photo(db, earlier))
         path = os.fsencode(reading.file.real)
-        db.run("REPLACE INTO files VALUES (?, ?, ?)", path, photo, reading.file.stamp)
+        db.run("REPLACE INTO files VALUES (?, ?, ?, NULL)", path, photo, reading.file.stamp)
         erase_paths_if_forgotten(db, photo)
     return photo
 
@@ -130,19 +151,19 @@ def _write_face(
     db: Database, photo: StoredPhoto, face: Face, thumbnail: Thumbnail, pack: Pack, id_: int | None
 ) -> int:
     face_id: int = db.value(
-        """INSERT INTO faces (id, scene, sure, side_view, pack, descriptor)
+        """INSERT INTO faces (id, scene, sure, side_view, pack)
         VALUES (?1, coalesce(
             (SELECT scene FROM sightings JOIN faces ON faces.id = face WHERE photo = ?2), ?2
-        ), ?3, ?4, ?5, ?6)
-        ON CONFLICT (id) DO UPDATE SET sure = ?3, side_view = ?4, pack = ?5, descriptor = ?6
+        ), ?3, ?4, ?5)
+        ON CONFLICT (id) DO UPDATE SET sure = ?3, side_view = ?4, pack = ?5
         RETURNING id""",
         id_,
         photo.id,
         is_sure(face, pack.detector),
         is_side_view(face),
         pack.name,
-        to_blob(face.descriptor),
     )
+    store_descriptor(db, face_id, face.descriptor)
     geometry = to_blob(np.append(face.box, face.keypoints))
     db.run(
         "INSERT INTO sightings VALUES (NULL, ?, ?, ?, ?)", photo.id, face_id, face.score, geometry
@@ -151,6 +172,10 @@ def _write_face(
     db.run("REPLACE INTO thumbnails VALUES (?, ?, ?)", face_id, keypoints, thumbnail.jpeg)
     db.set("unsettled", True)
     return face_id
+
+
+def store_descriptor(db: Database, face: int, descriptor: Floats | None) -> None:
+    db.run("REPLACE INTO descriptors VALUES (NULL, ?, ?)", face, to_blob(descriptor))
 
 
 def _inherit(db: Database, new: StoredPhoto, old: StoredPhoto) -> None:

@@ -1,4 +1,4 @@
--- Format 1. docs/library.md explains the tables.
+-- Format 2. docs/library.md explains the tables.
 
 CREATE TABLE settings (key TEXT PRIMARY KEY, value ANY) STRICT, WITHOUT ROWID;
 
@@ -15,7 +15,8 @@ CREATE TABLE photos (
 CREATE TABLE files (
     path BLOB PRIMARY KEY,  -- the system's own bytes, which need not be UTF-8
     photo INTEGER NOT NULL REFERENCES photos ON DELETE CASCADE,
-    stamp TEXT NOT NULL
+    stamp TEXT NOT NULL,
+    tags_read TEXT  -- its sidecar's stamp when its names were last imported, or '' for no sidecar
 ) STRICT, WITHOUT ROWID;
 CREATE INDEX files_by_photo ON files (photo);
 
@@ -25,7 +26,11 @@ CREATE TABLE erased_paths (
     photo INTEGER NOT NULL REFERENCES photos ON DELETE CASCADE
 ) STRICT, WITHOUT ROWID;
 
-CREATE TABLE people (id INTEGER PRIMARY KEY AUTOINCREMENT, name TEXT UNIQUE) STRICT;
+CREATE TABLE people (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    name TEXT UNIQUE,
+    hidden INTEGER NOT NULL DEFAULT 0
+) STRICT;
 
 CREATE TABLE faces (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
@@ -33,12 +38,11 @@ CREATE TABLE faces (
     sure INTEGER NOT NULL,  -- large and clear enough to start a group
     side_view INTEGER NOT NULL,
     home INTEGER REFERENCES people ON DELETE SET NULL,  -- by grouping or by the user
-    confirmed INTEGER NOT NULL DEFAULT 0,  -- the user vouches for its home
+    confirmed INTEGER NOT NULL DEFAULT 0,  -- the user vouches for its home; with none, it is no face
     guess INTEGER REFERENCES people ON DELETE SET NULL,  -- derived from the profiles
     carried INTEGER REFERENCES people ON DELETE SET NULL,  -- an earlier pack's guess
     person INTEGER AS (coalesce(guess, home)),
     pack TEXT NOT NULL,
-    descriptor BLOB NOT NULL,  -- little-endian float32
     CHECK (NOT confirmed OR guess IS NULL)
 ) STRICT;
 CREATE INDEX faces_by_home ON faces (home);
@@ -46,6 +50,13 @@ CREATE INDEX faces_by_guess ON faces (guess);
 CREATE INDEX faces_by_person ON faces (person);
 CREATE INDEX faces_by_scene ON faces (scene);
 CREATE INDEX faces_by_carried ON faces (carried) WHERE carried IS NOT NULL;
+
+-- Apart from the faces, so that a correction to thousands of them rewrites few pages.
+CREATE TABLE descriptors (
+    serial INTEGER PRIMARY KEY AUTOINCREMENT,  -- a face that is described again gets a new one
+    id INTEGER NOT NULL UNIQUE REFERENCES faces ON DELETE CASCADE,
+    descriptor BLOB NOT NULL  -- little-endian float32
+) STRICT;
 
 -- An earlier pack's guesses cannot be made again, so they go when any of their grounds does.
 CREATE TRIGGER grounds_withdrawn AFTER UPDATE OF home, confirmed ON faces
@@ -78,6 +89,14 @@ CREATE TABLE rejections (
 ) STRICT, WITHOUT ROWID;
 CREATE INDEX rejections_by_person ON rejections (person);
 
+-- Names that have passed between a face and XMP, in either direction. None is imported twice.
+CREATE TABLE tags (
+    face INTEGER REFERENCES faces ON DELETE CASCADE,
+    name BLOB,  -- its SHA-256, since that person may be forgotten while this face stays
+    own INTEGER NOT NULL,  -- mien made the region, and may remove it
+    PRIMARY KEY (face, name)
+) STRICT, WITHOUT ROWID;
+
 -- Each of the user's corrections, and what the rows that it changed held before.
 CREATE TABLE steps (id INTEGER PRIMARY KEY, verb TEXT NOT NULL) STRICT;
 
@@ -85,6 +104,7 @@ CREATE TABLE former_names (
     step INTEGER REFERENCES steps ON DELETE CASCADE,
     person INTEGER REFERENCES people ON DELETE CASCADE,
     name TEXT,
+    hidden INTEGER NOT NULL DEFAULT 0,
     PRIMARY KEY (step, person)
 ) STRICT, WITHOUT ROWID;
 

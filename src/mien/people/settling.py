@@ -1,120 +1,123 @@
-"""Bringing mien's own opinions up to date: the groups, and its guesses at names."""
+"""Bringing mien's own opinions up to date: the groups, and its guesses at names.
 
-import itertools
+What the user said is never changed.
+"""
+
 from collections import Counter
-from operator import itemgetter
 
 import numpy as np
 
-from mien.geometry import Floats, Indices
-from mien.people.database import Database, from_blob
-from mien.people.grouping import Faces, place
-from mien.people.matching import NOBODY, Matcher, Profile
+from mien.geometry import Indices, Mask
+from mien.people.database import Database
+from mien.people.grouping import INFLUENCE, Faces, place
+from mien.people.guessing import guess_names, guesses_for, named_people
+from mien.people.labels import NOBODY, distinct
+from mien.people.mirror import Mirror, mirror_of
+from mien.people.neighbours import distance_blocks
 
-_NAMED = "(SELECT id FROM people WHERE name IS NOT NULL)"
+_TOUCHED = """people WHERE name IS NOT NULL OR hidden OR id IN (SELECT person FROM rejections)
+    OR id IN (SELECT home FROM faces WHERE confirmed)"""
 
 
-def settle(db: Database, *, regroup: bool = False) -> None:
-    """Places new faces in groups and guesses names afresh. What the user said is never changed.
-
-    With `regroup`, the groups that the user has not touched are formed anew.
-    """
+def settle(db: Database) -> None:
+    """Places the faces that have come since the last time, if any have, and guesses afresh."""
     with db.transaction():
         db.require_one_pack()
-        if db.setting("unsettled") or regroup:
-            _place_faces(db, regroup)
-            _guess_names(db)
-            db.set("unsettled", False)
-            db.set("last settled photo", db.value("SELECT max(id) FROM photos"))
+        if db.setting("unsettled"):
+            resettle(db)
 
 
-def resettle(db: Database) -> None:
-    """Settles after a change to what the user has said."""
-    db.set("unsettled", True)
-    settle(db)
+def resettle(db: Database, moved: Indices | None = None) -> None:
+    """Settles after a change to what the user has said, which `moved` the faces with these ids."""
+    faces = mirror_of(db)
+    due = faces.ids > (db.setting("last placed face") or 0)
+    if moved is not None:
+        due |= np.isin(faces.ids, moved)
+    _update(db, faces, due & (faces.homes == NOBODY) & ~faces.confirmed)
 
 
-def descriptors_by_person(db: Database, sql: str, *values: object) -> dict[int, Floats]:
-    """The descriptors that a query gives beside a person, in order of person."""
-    by_person = itertools.groupby(db.run(sql, *values), itemgetter(0))
-    return {person: np.array([from_blob(row[1]) for row in rows]) for person, rows in by_person}
+def warm_up(db: Database) -> None:
+    """Works out ahead of time what corrections will need, and changes nothing."""
+    with db.transaction(writing=False):
+        if len(faces := mirror_of(db)):
+            guesses_for(db, faces)
+            faces.means("sure", _unnamed_groups(db, faces))
 
 
-def matcher_of(db: Database) -> Matcher:
-    """The matcher for the library's named people."""
-    db.require_one_pack()
-    confirmed = descriptors_by_person(
-        db, f"SELECT home, descriptor FROM faces WHERE confirmed AND home IN {_NAMED} ORDER BY 1"
-    )
-    unlike = descriptors_by_person(
-        db,  # those who were rejected as someone, and those who were seen beside them
-        f"""SELECT who, descriptor FROM faces JOIN (
-            SELECT person AS who, face FROM rejections
-            UNION SELECT own.home, other.id FROM faces AS own JOIN faces AS other USING (scene)
-            WHERE own.confirmed AND other.sure AND other.home IS NOT own.home
-        ) ON face = id WHERE who IN {_NAMED} ORDER BY who""",
-    )
-    return Matcher({person: Profile(rows) for person, rows in confirmed.items()}, unlike, db.cutoff)
+def begin_sort(db: Database) -> None:
+    """Notes that groups formed from now on are provisional, as not all their faces are in yet."""
+    if db.setting("provisional after") is None:
+        db.set("provisional after", db.value("SELECT coalesce(max(id), 0) FROM faces"))
 
 
-def _load(db: Database, columns: str, condition: str) -> tuple[Floats, list[Indices]]:
-    """The descriptors of some faces, and integer columns with NOBODY for NULL. The first is id."""
-    filled = ", ".join(f"coalesce({name}, {NOBODY})" for name in columns.split(", "))
-    rows = db.run(f"SELECT descriptor, id, {filled} FROM faces WHERE {condition} ORDER BY id")
-    numbers = np.array([row[1:] for row in rows], dtype=np.intp)
-    by_column = numbers.reshape(-1, columns.count(",") + 2).T
-    return db.descriptors(row[0] for row in rows), list(by_column)
+def finish_sort(db: Database) -> None:
+    """Gives the groups that one unwatched scan would have, however often it was looked in on."""
+    with db.transaction():
+        after = db.setting("provisional after")
+        db.set("provisional after", None)
+        if db.value("SELECT 1 FROM faces WHERE id > ?", after):
+            regroup(db, after)
+        settle(db)
 
 
-def _barred(db: Database, row_of: dict[int, int]) -> list[tuple[int, int]]:
-    rejections = db.run("SELECT face, person FROM rejections")
-    return [(row_of[face], person) for face, person in rejections if face in row_of]
+def regroup(db: Database, after: int) -> None:
+    """Places anew the faces with no group, and those past this id in groups the user left alone."""
+    faces = mirror_of(db)
+    loose = (faces.ids > after) & ~np.isin(faces.homes, db.integers(["id"], _TOUCHED)[0])
+    _update(db, faces, (loose | (faces.homes == NOBODY)) & ~faces.confirmed)
 
 
-def _guess_names(db: Database) -> None:
-    matcher = matcher_of(db)
-    descriptors, (ids, scenes, groups, carried, before) = _load(
-        db, "scene, home, carried, guess", "NOT confirmed"
-    )
-    row_of = {face: row for row, face in enumerate(ids.tolist())}
-    homes = db.run(f"SELECT scene, home, id FROM faces WHERE home IN {_NAMED}")
-    taken = {(scene, home): row_of.get(face, NOBODY) for scene, home, face in homes}
-    barred = _barred(db, row_of)
-    guesses = matcher.match(descriptors, scenes, taken, barred, groups)
-    held = {*taken, *zip(scenes.tolist(), guesses.tolist(), strict=True)}
-    for row in np.flatnonzero((guesses == NOBODY) & (carried != NOBODY)).tolist():
-        guesses[row] = NOBODY if (scenes[row], carried[row]) in held else carried[row]
-    # A face that is not of a group is not who that group turns out to be, either.
-    votes = Counter(zip(groups.tolist(), guesses.tolist(), strict=True))
-    sizes = Counter(groups.tolist())
-    for row, group in barred:
-        if guesses[row] == group or 2 * votes[group, int(guesses[row])] >= max(sizes[group], 1):
-            guesses[row] = NOBODY
-    changed = np.column_stack([guesses, ids])[guesses != before].tolist()
-    db.run_many(f"UPDATE faces SET guess = nullif(?, {NOBODY}) WHERE id = ?", changed)
+def _update(db: Database, faces: Mirror, waiting: Mask) -> None:
+    db.set("last placed face", int(faces.ids.max(initial=0)))
+    if waiting.any():
+        _place_faces(db, faces, waiting)
+    guess_names(db)
+    db.set("unsettled", False)
+    if db.setting("provisional after") is None:
+        db.set("last settled photo", db.value("SELECT max(id) FROM photos"))
 
 
-def _place_faces(db: Database, regroup: bool) -> None:
-    unnamed = f"home IS NULL OR home NOT IN {_NAMED}"
-    descriptors, (ids, scenes, sure, side_view, before) = _load(
-        db, "scene, sure, side_view, home", unnamed
-    )
-    homes = before
-    if regroup:
-        touched = "SELECT home FROM faces WHERE confirmed UNION SELECT person FROM rejections"
-        homes = np.where(np.isin(before, db.column(touched)), before, NOBODY)
-    if not (homes == NOBODY).any():
-        return
-    barred = _barred(db, {face: row for row, face in enumerate(ids.tolist())})
-    present = set(homes.tolist())
-    barred = [(row, person) for row, person in barred if person in present]
+def _place_faces(db: Database, faces: Mirror, waiting: Mask) -> None:
     cutoff = db.pack.descriptor.grouping_share * db.cutoff
-    labels = place(Faces(descriptors, scenes, sure > 0, side_view > 0, homes), barred, cutoff)
-    new = np.flatnonzero(labels > homes.max())
-    people = _people_for(db, labels[new].tolist(), before[new].tolist())
-    labels[new] = [people[label] for label in labels[new].tolist()]
-    changed = np.column_stack([labels, ids])[labels != before].tolist()
+    homes = np.where(waiting, NOBODY, faces.homes)
+    groups = np.where(waiting, NOBODY, _unnamed_groups(db, faces))
+    near = _groups_near(faces, groups, waiting, cutoff)
+    rows = np.flatnonzero(waiting | np.isin(homes, near))
+
+    rejected, people = faces.rejections()
+    matters = waiting[rejected] & np.isin(people, near)
+    barred = zip(
+        np.searchsorted(rows, rejected[matters]).tolist(), people[matters].tolist(), strict=True
+    )
+    some = Faces(
+        faces.descriptors[rows],
+        faces.scenes[rows],
+        faces.sure[rows],
+        faces.side_view[rows],
+        homes[rows],
+    )
+    rivals = int(np.count_nonzero((groups != NOBODY) | (waiting & faces.sure)))
+    labels = place(some, barred, cutoff, rivals)
+
+    before, new = faces.homes[rows], np.flatnonzero(labels > homes[rows].max())
+    former = np.where(np.isin(before[new], homes), NOBODY, before[new])  # Such a group lives on.
+    persons = _people_for(db, labels[new].tolist(), former.tolist())
+    labels[new] = [persons[label] for label in labels[new].tolist()]
+    changed = np.column_stack([labels, faces.ids[rows]])[labels != before].tolist()
     db.run_many(f"UPDATE faces SET home = nullif(?, {NOBODY}) WHERE id = ?", changed)
+
+
+def _unnamed_groups(db: Database, faces: Mirror) -> Indices:
+    """By row, the group that a sure face helps to form."""
+    return np.where(faces.sure & ~np.isin(faces.homes, named_people(db)), faces.homes, NOBODY)
+
+
+def _groups_near(faces: Mirror, groups: Indices, waiting: Mask, cutoff: float) -> Indices:
+    """The groups that a waiting face could join, or be in doubt over."""
+    names = distinct(groups[groups != NOBODY])
+    blocks = distance_blocks(faces.means("sure", groups)[names], faces.descriptors[waiting])
+    nearest = np.concatenate([np.empty(0), *(block.min(axis=1) for _, block in blocks)])
+    return names[nearest < INFLUENCE * cutoff]
 
 
 def _people_for(db: Database, labels: list[int], former: list[int]) -> dict[int, int]:

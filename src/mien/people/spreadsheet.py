@@ -20,7 +20,8 @@ def export_csv(db: Database, path: Path) -> int:
     rows = db.run(
         """SELECT path, face, person, name, confirmed, score, geometry
         FROM files JOIN sightings USING (photo) JOIN faces ON faces.id = face
-        LEFT JOIN people ON people.id = person ORDER BY path, sightings.id"""
+        LEFT JOIN people ON people.id = person
+        WHERE person IS NOT NULL OR NOT confirmed ORDER BY path, sightings.id"""
     )
     write_csv(path, chain([_COLUMNS], map(_cells, rows)))
     return len(rows)

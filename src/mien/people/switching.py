@@ -5,15 +5,16 @@ import os
 
 from PIL import Image
 
+from mien.geometry import Floats
 from mien.media.folders import walk
 from mien.media.parallel import Progress
 from mien.media.photo import Photo
 from mien.models.catalogue import Pack
 from mien.models.weights import prepare
-from mien.people.database import Database, from_blob, to_blob
-from mien.people.records import remembered_digest
+from mien.people.database import Database, from_blob
+from mien.people.records import remembered_digest, store_descriptor
 from mien.people.scan import scan
-from mien.people.settling import settle
+from mien.people.settling import regroup, settle
 from mien.vision.pipeline import describer_for
 
 _FACES_A_SAVE = 100
@@ -41,18 +42,17 @@ def switch(db: Database, pack: Pack, progress: Progress | None = None) -> None:
     for start in range(0, len(left), _FACES_A_SAVE):
         batch = [(_describe(db, face, pack), face) for face in left[start : start + _FACES_A_SAVE]]
         with db.transaction():
-            db.run_many(
-                "UPDATE faces SET descriptor = ?, pack = ? WHERE id = ?",
-                [(descriptor, pack.name, face) for descriptor, face in batch],
-            )
+            for descriptor, face in batch:
+                if db.run("UPDATE faces SET pack = ? WHERE id = ? RETURNING 1", pack.name, face):
+                    store_descriptor(db, face, descriptor)
         if progress:
             progress(len(files) + start + len(batch), len(files) + len(left))
     with db.transaction():
         db.set("switching", False)
-        settle(db, regroup=True)
+        regroup(db, after=0)
 
 
-def _describe(db: Database, face: int, pack: Pack) -> bytes:
+def _describe(db: Database, face: int, pack: Pack) -> Floats:
     jpeg, keypoints = db.run("SELECT jpeg, keypoints FROM thumbnails WHERE face = ?", face)[0]
     thumbnail = Photo(Image.open(io.BytesIO(jpeg), formats=["JPEG"]))
-    return to_blob(describer_for(pack)(thumbnail, [from_blob(keypoints).reshape(5, 2)]))
+    return describer_for(pack)(thumbnail, [from_blob(keypoints).reshape(5, 2)])

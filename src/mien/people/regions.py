@@ -1,0 +1,98 @@
+"""Which XMP region is which face. Regions lie on the stored pixels, and faces on upright ones."""
+
+import hashlib
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from mien.face import Face
+from mien.geometry import Floats, Size, overlaps, pair_off
+from mien.media.decoding import PhotoFile
+from mien.media.xmp import Area, Region, Xmp
+from mien.people.database import Database
+
+_LEAST_OVERLAP = 0.25  # Picasa's and Apple's boxes have up to three times the area of mien's.
+_RIVAL_SHARE = 0.6  # of the best overlap; a region that covers another face so well names neither
+_MOST_REGIONS = 5000
+# By EXIF orientation: whether upright x and y run backward, and whether they then change places
+_TURNS = {
+    1: (False, False, False),
+    2: (True, False, False),
+    3: (True, True, False),
+    4: (False, True, False),
+    5: (False, False, True),
+    6: (True, False, True),
+    7: (True, True, True),
+    8: (False, True, True),
+}
+
+
+def stored_size(photo: PhotoFile) -> Size:
+    width, height = photo.size
+    return (height, width) if photo.stored_orientation >= 5 else (width, height)
+
+
+def area_of(face: Face, size: Size, orientation: int) -> Area:
+    """The part of a face's box that is in the photo, on the stored pixels."""
+    corners = ((np.reshape(face.box, (2, 2)) + 0.5) / size).clip(0, 1)
+    *backward, swapped = _TURNS[orientation]
+    corners = np.where(backward, 1 - corners, corners)[:, :: -1 if swapped else 1]
+    return (*corners.mean(axis=0).tolist(), *np.ptp(corners, axis=0).tolist())
+
+
+def same_shape(a: Size, b: Size) -> bool:
+    return math.isclose(a[0] * b[1], a[1] * b[0], rel_tol=0.02)
+
+
+def paired_regions(
+    xmp: Xmp, photo: PhotoFile, faces: Sequence[Face], orientation: int
+) -> dict[int, Region]:
+    """Regions by the index of their face, if they lie on pixels with this orientation."""
+    size = xmp.size or stored_size(photo)
+    regions = [region for region in xmp.regions[:_MOST_REGIONS] if region.is_face]
+    areas = {region: area for region in regions if (area := region.area(size))}
+    own = [area_of(face, photo.size, orientation) for face in faces]
+    shared = overlaps(_boxes(list(areas.values())), _boxes(own))
+    rival = np.sort(np.pad(shared, ((0, 0), (2, 0))), axis=1)[:, -2:-1]
+    clear = (shared >= _LEAST_OVERLAP) & (rival < _RIVAL_SHARE * shared)
+    regions = list(areas)
+    return {face: regions[i] for i, face in pair_off(np.where(clear, -shared, np.inf)).items()}
+
+
+def orientation_of_regions(xmp: Xmp, photo: PhotoFile, faces: Sequence[Face]) -> int | None:
+    """The orientation of the pixels that the regions lie on, or None if that cannot be told."""
+    stored = photo.stored_orientation
+    if xmp.size is None or same_shape(xmp.size, stored_size(photo)):
+        return stored
+    if same_shape(xmp.size, photo.size):
+        # Some programs state the upright size, and only some of those also draw upright.
+        fits = {each: len(paired_regions(xmp, photo, faces, each)) for each in (stored, 1)}
+        if fits[stored] != fits[1]:
+            return max(fits, key=fits.__getitem__)
+    return None
+
+
+def has_passed(db: Database, face: int | None, name: str, *, own: bool = False) -> bool:
+    """Whether this name was ever read or written for this face; with `own`, in mien's region."""
+    sql = "SELECT 1 FROM tags WHERE face = ? AND name = ? AND own >= ?"
+    return bool(db.value(sql, face, _digest(name), own))
+
+
+def note_passing(db: Database, face: int | None, name: str, *, own: bool) -> None:
+    db.run(
+        """INSERT INTO tags SELECT id, ?2, ?3 FROM faces WHERE id = ?1
+        ON CONFLICT DO UPDATE SET own = own OR ?3""",
+        face,
+        _digest(name),
+        own,
+    )
+
+
+def _digest(name: str) -> bytes:
+    return hashlib.sha256(name.encode()).digest()
+
+
+def _boxes(areas: Sequence[Area]) -> Floats:
+    centres, sides = np.reshape(areas, (-1, 2, 2)).transpose(1, 0, 2)
+    return np.hstack([centres - sides / 2, centres + sides / 2])

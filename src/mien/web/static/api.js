@@ -1,0 +1,30 @@
+// Talking to the server. The token stays in the address, so reloads and new tabs keep working.
+
+const token = new URLSearchParams(location.search).get("token");
+
+export function address(path, query = {}) {
+  const pairs = Object.entries({ ...query, token }).flatMap(([key, value]) =>
+    [value].flat().map((each) => [key, each]),
+  );
+  return `/api/${path}?${new URLSearchParams(pairs)}`;
+}
+
+export async function request(method, path, { query, body } = {}) {
+  const isJson = body !== undefined && !(body instanceof Blob);
+  const response = await fetch(address(path, query), {
+    method,
+    headers: isJson ? { "Content-Type": "application/json" } : {},
+    body: isJson ? JSON.stringify(body) : body,
+  }).catch(() => {
+    throw new Error("mien does not answer. Start it again with `mien serve`.");
+  });
+  const answer = await response.json().catch(() => null);
+  if (response.ok) return answer;
+  const detail = answer?.detail ?? `mien failed (${response.status}); its terminal says why`;
+  throw Object.assign(new Error(detail.replace(/^[a-z]/, (c) => c.toUpperCase())), {
+    status: response.status,
+  });
+}
+
+export const get = (path, query) => request("GET", path, { query });
+export const post = (path, body = {}) => request("POST", path, { body });
