@@ -69,7 +69,7 @@ def main(verb=None, *arguments):
     elif verb == "peers":
         install_peers()
     elif verb == "benchmark" and arguments:
-        install_mien("offline")
+        install_mien("offline,dev")
         install_peers()
         mesh = "benchmarks/peers/requirements-mesh.txt"  # MediaPipe needs an older numpy still.
         install(ROOT / ".venv-mesh", [mesh], ["-r", mesh])

@@ -33,5 +33,5 @@ def test_the_python_examples_run(capsys):
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
     for file, anchor in re.findall(r"\]\(([^):#]*)#?([\w-]*)\)", page.read_text(encoding="utf-8")):
-        text = (page.parent / file if file else page).read_text(encoding="utf-8").lower()
-        assert not anchor or f"# {anchor.replace('-', ' ')}\n" in text, (file, anchor)
+        target = (page.parent / file if file else page).read_bytes().lower()
+        assert not anchor or f"# {anchor.replace('-', ' ')}\n".encode() in target, (file, anchor)

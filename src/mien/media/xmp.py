@@ -33,7 +33,7 @@ _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 def as_tag(name: str) -> str:
     """A name as it is written to XMP, and as it is compared with what is read."""
-    return unicodedata.normalize("NFC", _NOT_XML.sub("\ufffd", name)).strip()
+    return unicodedata.normalize("NFC", _NOT_XML.sub("\ufffd", " ".join(name.split())))
 
 
 class Region:

@@ -46,7 +46,7 @@ CREATE TABLE faces (
     CHECK (NOT confirmed OR guess IS NULL)
 ) STRICT;
 CREATE INDEX faces_by_home ON faces (home);
-CREATE INDEX faces_by_guess ON faces (guess);
+CREATE INDEX faces_by_guess ON faces (guess) WHERE guess IS NOT NULL;
 CREATE INDEX faces_by_person ON faces (person);
 CREATE INDEX faces_by_scene ON faces (scene);
 CREATE INDEX faces_by_carried ON faces (carried) WHERE carried IS NOT NULL;

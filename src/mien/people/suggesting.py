@@ -14,10 +14,13 @@ from mien.people.neighbours import distance_blocks, nearest_two
 
 # The chance that two groups are one person falls with the distance of their means as a logistic
 # curve. Its middle and its width, in cutoffs, fit the tuning halves of LFW and CFP.
-_EVEN_ODDS, _ODDS_WIDTH = 1.18, 0.06
-_LEAST_CHANCE = 0.05
-# So many of the largest people are offered for a group, and for a face that was seen once.
-_CANDIDATES, _CANDIDATES_FOR_ONE = 3000, 400
+_EVEN_ODDS, _ODDS_WIDTH = 1.13, 0.06
+_LEAST_CHANCE = 0.02
+# Cutoffs that one photo's noise adds to a distance. Strangers' means lack it, and lie nearer.
+_NOISE = 0.17
+# Groups, and then lone faces, are compared with all named people and with as many of the largest
+# others as this many comparisons allow. It is 15 ms of work, and everyone for 2,000 groups.
+_COMPARISONS, _LEAST_CANDIDATES = 4_000_000, 100
 
 
 @dataclass(frozen=True)
@@ -46,18 +49,13 @@ def questions(db: Database, faces: Mirror, shown: Indices, count: int) -> list[Q
     sizes = np.append(sizes[people], np.ones_like(loose))
     barred = _told_apart(faces, ranks, rank_of)
 
-    first, lone = (
-        int(named.sum()),
-        max(int(np.flatnonzero(np.append(2, sizes) > 1)[-1]), int(named.sum())),
-    )
+    first, found = int(named.sum()), []
+    lone = first + int(np.count_nonzero(sizes[first:] > 1))
     cutoff = tightened(db.cutoff, int(faces.sure.sum()))
-    found = [
-        _nearest(looks, range(start, stop), min(first + limit, stop, len(people)), barred, cutoff)
-        for start, stop, limit in (
-            (first, lone, _CANDIDATES),
-            (lone, len(looks), _CANDIDATES_FOR_ONE),
-        )
-    ]
+    for asked in (range(first, lone), range(lone, len(looks))):
+        others = max(_COMPARISONS // max(len(asked), 1), _LEAST_CANDIDATES)
+        candidates = min(first + others, asked.stop, len(people))
+        found.append(_nearest(looks, sizes, asked, candidates, barred, cutoff))
     targets, chances = (np.concatenate(column) for column in zip(*found, strict=True))
     # A yes raises the BCubed recall of a + b faces by about 2ab / (a + b) in all.
     a, b = sizes[first:], sizes[targets]
@@ -85,18 +83,26 @@ def _told_apart(faces: Mirror, ranks: Indices, rank_of: Indices) -> tuple[Indice
 
 
 def _nearest(
-    looks: Floats, asked: range, candidates: int, barred: tuple[Indices, Indices], cutoff: float
+    looks: Floats,
+    sizes: Indices,
+    asked: range,
+    candidates: int,
+    barred: tuple[Indices, Indices],
+    cutoff: float,
 ) -> tuple[Indices, Floats]:
     """For each rank, the likeliest of the first so many, and its chance against the runner-up."""
     targets, chances = np.zeros(len(asked), np.intp), np.zeros(len(asked))
+    quiet = (_NOISE * cutoff * (0.5 - 1 / sizes.clip(1))).astype(np.float32)
     later, earlier = (ranks[barred[1] < candidates] for ranks in barred)
     for start, block in distance_blocks(looks[asked.start : asked.stop], looks[:candidates]):
         top, part = asked.start + start, slice(start, start + len(block))
         inside = (later >= top) & (later < top + len(block))
+        block += quiet[:candidates]
         block[later[inside] - top, earlier[inside]] = 2
         if top < candidates:
             block[np.arange(candidates) >= top + np.arange(len(block))[:, None]] = 2
         targets[part], *distances = nearest_two(block)
-        best, rival = np.exp((_EVEN_ODDS - np.array(distances, float) / cutoff) / _ODDS_WIDTH)
+        cutoffs = (np.array(distances, float) + quiet[top : top + len(block)]) / cutoff
+        best, rival = np.exp((_EVEN_ODDS - cutoffs) / _ODDS_WIDTH)
         chances[part] = best / (1 + best + rival)
     return targets, chances

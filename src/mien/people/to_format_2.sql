@@ -12,6 +12,8 @@ CREATE TABLE slim_faces AS
 SELECT id, scene, sure, side_view, home, confirmed, guess, carried, pack FROM faces;
 DELETE FROM faces;
 ALTER TABLE faces DROP COLUMN descriptor;
+DROP INDEX faces_by_guess;
+CREATE INDEX faces_by_guess ON faces (guess) WHERE guess IS NOT NULL;
 INSERT INTO faces SELECT * FROM slim_faces;
 DROP TABLE slim_faces;
 

@@ -53,6 +53,8 @@ class Desk:
             with suppress(MienError):  # The request that needs it will say so.
                 self._library.settle()
                 warm_up(self._library.db)
+                with self._library.db.transaction(writing=False):
+                    Gallery(self._library.db).suggestions(1)
 
         self._thread.submit(load)
 
