@@ -1,4 +1,6 @@
-"""The people browser on 100,000 faces, timed inside Chromium from an action to the finished screen."""
+"""The people browser on 100,000 faces, timed in Chromium from an action to its result."""
+
+# ruff: noqa: E501 (scripts and the table of steps read better unbroken)
 
 import os
 import shutil
@@ -10,7 +12,7 @@ from collections import defaultdict
 from playwright.sync_api import sync_playwright
 
 from benchmarks.family import NAMED, family
-from benchmarks.processes import CHROMIUM_FLAGS, served
+from benchmarks.processes import launch_chromium, served
 from mien import Library
 
 # Acts, then waits for a condition and for every face in view, and for the frame that shows them.
@@ -77,9 +79,7 @@ def report(data, work, rounds):
         with Library(path) as library:
             first, second, *_ = people = library.people()
         os.sync()
-        browser = playwright.chromium.launch(
-            executable_path=shutil.which("chromium"), args=CHROMIUM_FLAGS
-        )
+        browser = launch_chromium(playwright)
         page, started = (
             browser.new_page(viewport={"width": 1280, "height": 800}),
             time.perf_counter(),

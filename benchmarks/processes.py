@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -14,7 +15,6 @@ from pathlib import Path
 PEERS = Path(__file__).parent / "peers"
 PEERS_PYTHON = Path(__file__).parents[1] / ".venv-peers/bin/python"
 MESH_PYTHON = Path(__file__).parents[1] / ".venv-mesh/bin/python"
-CHROMIUM_FLAGS = ["--disable-background-networking", "--disable-component-update", "--disable-gpu"]
 
 
 @dataclass(frozen=True)
@@ -48,9 +48,9 @@ def mien(*arguments, allowed=(0,)):
 
 
 @contextmanager
-def served(library, *options):
+def served(library, *options, verb=("serve",)):
     """The address of `mien serve`. It must stop quietly at Ctrl-C."""
-    words = ["serve", "--no-browser", "--port", "0", "--library", library, *options]
+    words = [*verb, "--no-browser", "--port", "0", "--library", library, *options]
     with tempfile.TemporaryFile("w+") as errors:
         command = [sys.executable, "-m", "mien", *map(str, words)]
         with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=errors, text=True) as process:
@@ -62,6 +62,15 @@ def served(library, *options):
         said = errors.read()
         if "Traceback" in said or process.returncode not in (0, 130):
             raise RuntimeError(f"mien serve failed:\n{said}")
+
+
+def launch_chromium(playwright, camera_clip=None):
+    """Debian's browser. A clip of JPEG frames one after another plays as its camera."""
+    flags = ["--disable-background-networking", "--disable-component-update", "--disable-gpu"]
+    if camera_clip:
+        flags += ["--use-fake-device-for-media-stream", "--use-fake-ui-for-media-stream"]
+        flags += [f"--use-file-for-fake-video-capture={camera_clip}"]
+    return playwright.chromium.launch(executable_path=shutil.which("chromium"), args=flags)
 
 
 def mien_sort(folder, pack="standard"):

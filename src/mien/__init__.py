@@ -12,10 +12,14 @@ if TYPE_CHECKING:
     from mien.datasets.evaluation import evaluate
     from mien.datasets.predictions import predict
     from mien.datasets.reading import read_dataset
+    from mien.effects.alertness import Watcher
+    from mien.effects.morphing import morph
     from mien.errors import MienError
     from mien.face import Face
     from mien.people.calibration import calibrate
+    from mien.people.filtering import filter_photo, filter_video
     from mien.people.library import Library
+    from mien.people.live import track
     from mien.people.matching import Profile
     from mien.people.whispers import whispers
     from mien.training.run import train as train
@@ -30,13 +34,18 @@ __all__ = [
     "Library",
     "MienError",
     "Profile",
+    "Watcher",
     "calibrate",
     "cosine_distances",
     "describe",
     "detect",
     "evaluate",
+    "filter_photo",
+    "filter_video",
+    "morph",
     "predict",
     "read_dataset",
+    "track",
     "whispers",
 ]
 
@@ -47,13 +56,18 @@ _HOMES = {
     "Library": "people.library",
     "MienError": "errors",
     "Profile": "people.matching",
+    "Watcher": "effects.alertness",
     "calibrate": "people.calibration",
     "cosine_distances": "vision.descriptors",
     "describe": "vision.pipeline",
     "detect": "vision.pipeline",
     "evaluate": "datasets.evaluation",
+    "filter_photo": "people.filtering",
+    "filter_video": "people.filtering",
+    "morph": "effects.morphing",
     "predict": "datasets.predictions",
     "read_dataset": "datasets.reading",
+    "track": "people.live",
     "train": "training.run",
     "whispers": "people.whispers",
 }

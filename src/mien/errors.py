@@ -16,6 +16,14 @@ class PhotoError(MienError):
         return f"{self.args[0]}: {self.cause}"
 
 
+class VideoError(MienError):
+    """A video or a camera cannot be read, or a video cannot be written."""
+
+
+class FilterError(MienError):
+    """A filter cannot be found, or has a mistake in it."""
+
+
 class WeightsError(MienError):
     """A model's weights cannot be had."""
 

@@ -34,6 +34,7 @@ class Face:
     id: int | None = None  # its number in a library
     pose: Pose | None = None  # known where a model has marked the 68 points
     anchors: Floats | None = field(default=None, repr=False)  # the five, where keypoints are others
+    track: int | None = None  # in a video, the same for as long as this face stays in view
 
     @classmethod
     def upright(cls, box: Box) -> Self:
@@ -71,6 +72,8 @@ class Face:
             "score": round(self.score, 4),
             "keypoints": self.keypoints.astype(float).round(2).tolist(),
         }
+        if self.track is not None:
+            record = {"track": self.track} | record
         if self.pose:
             record["pose"] = {name: round(angle, 1) for name, angle in self.pose._asdict().items()}
         who = {"person": self.person, "name": self.name, "confirmed": self.confirmed}

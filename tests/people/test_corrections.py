@@ -179,3 +179,13 @@ def test_forget_takes_the_unmatched_rest_of_a_group_and_the_names_history(librar
     assert library.person("Ada").photos == 6 and state(library)[ids[5]][1] is None
     library.forget("Ada")
     assert list(state(library)) == [other] and b"Ada" not in library.path.read_bytes()
+
+
+def test_a_group_told_apart_from_someone_never_gets_their_name(library):
+    crowd = Crowd(spread=0.02)
+    other = crowd.person()
+    library.assign(*add_photos(library, crowd.near(other, 0.55)), to="Ada")
+    group = add_photos(library, *crowd.looks(other, 6))
+    library.separate("Ada", state(library)[group[0]][0])
+    library.assign(*add_photos(library, crowd.near(other, 0.3)), to="Ada")
+    assert {state(library)[face][1] for face in group} == {None}

@@ -301,3 +301,48 @@ def test_forget_lists_the_sidecars_that_hold_any_of_their_names(library, run):
     library.rename("Ada", "The Countess")
     listed = run("people", "forget", "The Countess", "--yes").stdout.splitlines()
     assert [Path(each).name for each in listed] == ["pair.jpg.xmp", "x.png.xmp"]
+
+
+def test_a_name_can_be_changed_back_in_another_program(library):
+    sidecar = f"{photo()}.xmp"
+    for name in ("Ada", "Bea", "Ada"):
+        tag(sidecar, {"Obama": name})
+        assert names(library)[0] == name
+
+
+def test_another_programs_region_loses_only_the_name_that_mien_put_in(library):
+    sidecar = f"{photo()}.xmp"
+    tag(sidecar, {"Obama": "Unknown"})
+    face = sort(library)[0][0]
+    library.assign(face.id, to="Ada")
+    assert not library.export_xmp().problems and list(regions(sidecar)) == ["Ada"]
+    library.reject(face.id)
+    assert not library.export_xmp().problems and list(regions(sidecar)) == [None]
+
+
+def test_renaming_a_person_elsewhere_confirms_no_guess(library):
+    paths = photo(), save(pair(), Path("photos/second.png"))
+    library.assign(sort(library)[0][0].id, to="Ada")
+    library.export_xmp(guesses=True)
+    for path in paths:
+        tag(f"{path}.xmp", {"Obama": "Ada King"})
+    faces = [left_to_right(each.faces)[0] for each in library.sort("photos").photos]
+    assert [(face.name, face.confirmed) for face in faces] == [
+        ("Ada King", True),
+        ("Ada King", False),
+    ]
+
+
+def test_names_that_differ_within_a_group_of_the_users_are_each_kept(library):
+    sidecar = f"{photo()}.xmp"
+    library.split(*(face.id for face in sort(library)[0]))
+    tag(sidecar, {"Obama": "Ada", "Hopper": "Bea"})
+    assert names(library) == ["Ada", "Bea"]
+
+
+def test_regions_from_before_a_crop_are_not_made_to_look_current(library):
+    sidecar = Path(f"{photo()}.xmp")
+    tag(sidecar, {"Hopper": "Carl"}, size=(300, 400))
+    before = sidecar.read_bytes()
+    library.assign(sort(library)[0][0].id, to="Ada")
+    assert "cropped" in library.export_xmp().problems[0] and sidecar.read_bytes() == before

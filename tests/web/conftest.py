@@ -4,7 +4,7 @@ import httpx
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from benchmarks.processes import CHROMIUM_FLAGS, served
+from benchmarks.processes import launch_chromium, served
 
 
 @pytest.fixture
@@ -34,7 +34,7 @@ def playwright():
 
 @pytest.fixture(scope="package")
 def browser(playwright):
-    return playwright.chromium.launch(executable_path=shutil.which("chromium"), args=CHROMIUM_FLAGS)
+    return launch_chromium(playwright)
 
 
 @pytest.fixture

@@ -184,3 +184,20 @@ def test_no_page_is_wider_than_a_phone(page, visit, library, album):
     }.items():
         visit(place, ready)
         assert page.evaluate("document.documentElement.scrollWidth") <= 360, place
+
+
+def test_quick_typing_undoes_nothing_but_the_last_name(page, visit, library):
+    crowd = Crowd(spread=0.02)
+    ada = crowd.person()
+    first = add_photos(library, *crowd.looks(ada, 9))
+    library.split(*first[:4])
+    library.db.run("UPDATE faces SET confirmed = false")
+    library.db.run("DELETE FROM rejections")  # One person is now in two groups.
+    for size in (3, 2):
+        add_photos(library, *crowd.looks(crowd.person(), size))
+    visit("/", ".person")
+    page.keyboard.type("nAda\n")
+    expect(page.locator(".gone input")).to_be_focused()
+    page.keyboard.type("Liz\nBob\nTypo\nz")
+    expect(page.locator("#toast")).to_contain_text("Undid")
+    assert [person.name for person in library.people()] == ["Ada", "Bob", None]

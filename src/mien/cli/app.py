@@ -8,12 +8,12 @@ import warnings
 
 import typer
 
-from mien.cli import faces, learning, models, people, serving, sorting
+from mien.cli import faces, learning, live, models, people, serving, sorting
 from mien.cli.output import say
 from mien.errors import MienError, cause_of
 
 app = typer.Typer(
-    help="Sort photos by person, name faces and mark their keypoints, on your own machine.",
+    help="Sort photos by person, name faces, mark keypoints and filter video, on your own machine.",
     epilog="Start with: mien serve",
     no_args_is_help=True,
     add_completion=False,
@@ -31,6 +31,10 @@ for verb in (
     faces.detect,
     faces.compare,
     models.calibrate,
+    live.track,
+    live.filter,
+    live.watch,
+    live.morph,
     learning.dataset,
     learning.train,
     learning.evaluate,

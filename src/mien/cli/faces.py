@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from mien.cli.options import Draw, Json, LibraryFile, Models, Paths
+from mien.cli.options import Camera, Draw, Json, LibraryFile, Models, Paths
 from mien.cli.output import (
     Tally,
     command,
@@ -100,9 +100,7 @@ def identify(
     ],
     draw: Draw = None,
     ask: Annotated[bool, typer.Option("--ask", help="Ask who each unknown face is.")] = False,
-    camera: Annotated[
-        str, typer.Option(metavar="N", help="The webcam's number, or a device or video file.")
-    ] = "0",
+    camera: Camera = "0",
     library: LibraryFile = None,
     models: Models = None,
     as_json: Json = False,

@@ -44,3 +44,13 @@ Draw = Annotated[
 ]
 PERSON_HELP = "A name, or an id from `mien people list`."
 Who = Annotated[str, typer.Argument(metavar="PERSON", help=PERSON_HELP)]
+Port = Annotated[
+    int | None,
+    typer.Option(
+        metavar="N", min=0, max=65535, help="Default: 6436, or any free one if that is taken."
+    ),
+]
+NoBrowser = Annotated[bool, typer.Option("--no-browser", help="Only print the address.")]
+Camera = Annotated[
+    str, typer.Option(metavar="N", help="The webcam's number, or a device or video file.")
+]

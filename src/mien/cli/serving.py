@@ -1,20 +1,10 @@
 """`mien serve`."""
 
 from contextlib import nullcontext, suppress
-from typing import Annotated
+from pathlib import Path
 
-import typer
-
-from mien.cli.options import Json, LibraryFile, Models
+from mien.cli.options import Json, LibraryFile, Models, NoBrowser, Port
 from mien.cli.output import say, show_json
-
-Port = Annotated[
-    int | None,
-    typer.Option(
-        metavar="N", min=0, max=65535, help="Default: 6436, or any free one if that is taken."
-    ),
-]
-NoBrowser = Annotated[bool, typer.Option("--no-browser", help="Only print the address.")]
 
 
 def serve(
@@ -28,13 +18,25 @@ def serve(
 
     Example: mien serve
     """
+    run_server(port, no_browser, library, models, as_json)
+
+
+def run_server(
+    port: int | None,
+    no_browser: bool,
+    library: Path | None,
+    models: str | None,
+    as_json: bool,
+    camera_with: list[str] | None = None,
+) -> None:
+    """Serves until Ctrl-C. Given filters, it starts on the camera page."""
     from mien.cli.browser import opened_secretly
     from mien.people.library import Library
     from mien.web.server import Server
 
     with Library(library, models=models) as opened:
         opened.db.require_one_pack()
-    server = Server(opened.path, models, port)
+    server = Server(opened.path, models, port, camera_with)
     if as_json:
         show_json({"address": server.address})
     else:

@@ -27,11 +27,11 @@ class Sidecars:
     def __init__(self) -> None:
         self._folder = lru_cache(maxsize=64)(_listed)
 
-    def of(self, photo: str) -> list[Path]:
+    def of(self, photo: str, *, shared_too: bool = False) -> list[Path]:
         """`photo.jpg.xmp`, then Lightroom's `photo.xmp` unless it could be another photo's."""
         place, name = os.path.split(photo)
         folder, stem = self._folder(place), name.rpartition(".")[0]
-        keys = [name, stem] if folder.photos[stem] == 1 else [name]
+        keys = [name, stem] if shared_too or folder.photos[stem] == 1 else [name]
         return [Path(place, folder.sidecars[key]) for key in keys if key in folder.sidecars]
 
     def to_write(self, photo: str) -> Path:

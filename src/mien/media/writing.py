@@ -1,6 +1,7 @@
 """Writing files so that none is left half done and no photo is replaced."""
 
 import io
+import os
 import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -24,6 +25,13 @@ def atomically(path: Path) -> Iterator[Path]:
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def check_not_input(path: Path, *inputs: object) -> None:
+    """Raises if writing here would replace one of the inputs, even one that mien made."""
+    files = [Path(each) for each in inputs if isinstance(each, str | os.PathLike)]
+    if path.exists() and any(each.exists() and path.samefile(each) for each in files):
+        raise MienError(f"{path}: this is the input; choose another name for the result")
 
 
 def check_picture_path(path: Path) -> None:

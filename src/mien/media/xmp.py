@@ -28,6 +28,7 @@ _RDF, _MWG, _AREA, _SIZE, _MIEN = (f"{{{address}}}" for address in _NAMESPACES.v
 _EMPTY = (
     f'<x:xmpmeta xmlns:x="adobe:ns:meta/"><rdf:RDF xmlns:rdf="{_NAMESPACES["rdf"]}"/></x:xmpmeta>'
 )
+_PLACEHOLDERS = {"unknown", "unconfirmed", "ignored", "f" * 16}  # digiKam's and Picasa's
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 
@@ -46,7 +47,8 @@ class Region:
 
     @property
     def name(self) -> str:
-        return as_tag(_get(self._fields, f"{_MWG}Name"))
+        name = as_tag(_get(self._fields, f"{_MWG}Name"))
+        return "" if name.lower() in _PLACEHOLDERS else name
 
     @property
     def is_guess(self) -> bool:
@@ -62,7 +64,7 @@ class Region:
         return (x / width, y / height, w / width, h / height) if w > 0 and h > 0 else None
 
     def set_name(self, name: str, *, guess: bool) -> None:
-        _set(self._fields, f"{_MWG}Name", name)
+        _set(self._fields, f"{_MWG}Name", name or None)
         extensions = _struct(self._fields, f"{_MWG}Extensions")
         if guess:
             _set(_made(self._fields, f"{_MWG}Extensions"), f"{_MIEN}Guess", name)
@@ -151,7 +153,9 @@ class Xmp:
         if (regions := self._regions) is not None:
             return regions
         description = _child(self._rdf, f"{_RDF}Description", "mwg-rs", "stArea", "stDim")
-        description.set(f"{_RDF}about", self._rdf[0].get(f"{_RDF}about", ""))  # All must agree.
+        description.set(
+            f"{_RDF}about", self._rdf.findall("*")[0].get(f"{_RDF}about", "")
+        )  # All must agree.
         return _made(description, f"{_MWG}Regions")
 
     def _list(self) -> Element:

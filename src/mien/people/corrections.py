@@ -1,5 +1,6 @@
 """What the user says about people. Each function runs inside `history.undoable`."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
 import numpy as np
@@ -58,10 +59,14 @@ def merge(db: Database, people: Sequence[int], into: int) -> None:
     _set_name(db, into, next(filter(None, names), None))
 
 
-def assign(db: Database, faces: Sequence[int], person: int) -> None:
-    """Moves faces to a person, and keeps the rest of an unnamed group from following them."""
+def assign(db: Database, faces: Sequence[int], person: int, with_group: bool) -> None:
+    """Moves faces to a person. The rest of an unnamed group comes along, or is kept from it."""
     for former in dict.fromkeys(_people_of(db, faces).values()):
-        if former not in (None, person) and name_of(db, former) is None:
+        if former is None or former == person or name_of(db, former):
+            continue
+        if with_group:
+            merge(db, [former], person)
+        else:
             db.run(
                 "INSERT OR IGNORE INTO rejections SELECT id, ?, true FROM faces WHERE person = ?",
                 person,
@@ -71,20 +76,29 @@ def assign(db: Database, faces: Sequence[int], person: int) -> None:
         _confirm(db, face, person)
 
 
-def enroll(db: Database, face: int, person: int) -> None:
-    """Says who a face is, as an example of them. Unlike `assign`, this lets its group follow."""
-    group, confirmed = db.run("SELECT home, confirmed FROM faces WHERE id = ?", face)[0]
-    if group is not None and name_of(db, group) is None:
-        if confirmed:  # The user made this group, so the name is for all of it.
-            merge(db, [group], person)
-        _pass_on_rejections(db, group, person)
-        db.run(
-            """DELETE FROM rejections WHERE implied AND person = ?
-            AND (SELECT home FROM faces WHERE id = face) = ?""",
-            person,
-            group,
-        )
-    _confirm(db, face, person)
+def enroll(db: Database, people: Mapping[int, int]) -> None:
+    """Says, by face, whom it is an example of. Unlike `assign`, this lets its group follow."""
+    named_as, made_by_user = defaultdict[int, set[int]](set), set()
+    for face, group, confirmed in db.run(
+        f"""SELECT faces.id, home, confirmed FROM faces JOIN people ON people.id = home
+        WHERE faces.id IN {LISTED} AND name IS NULL""",
+        listed(list(people)),
+    ):
+        named_as[group].add(people[face])
+        made_by_user |= {group} if confirmed else set()
+    for group, persons in named_as.items():
+        if group in made_by_user and len(persons) == 1:  # Then the name is for all of it.
+            merge(db, [group], *persons)
+        for person in persons:
+            _pass_on_rejections(db, group, person)
+            db.run(
+                """DELETE FROM rejections WHERE implied AND person = ?
+                AND (SELECT home FROM faces WHERE id = face) = ?""",
+                person,
+                group,
+            )
+    for face, person in people.items():
+        _confirm(db, face, person)
 
 
 def _confirm(db: Database, face: int, person: int) -> None:
@@ -129,14 +143,14 @@ def split(db: Database, faces: Sequence[int]) -> int:
 
 
 def separate(db: Database, person: int, other: int) -> None:
-    """Records that two people are not the same, on the faces of the one who has fewer."""
+    """Records that two people are not the same, on the faces of the unnamed or smaller one."""
     if person == other:
         raise LibraryError("telling apart takes two different people")
     faces = {
         who: db.column("SELECT id FROM faces WHERE person = ?", who) for who in (person, other)
     }
-    fewer, more = sorted(faces, key=lambda who: len(faces[who]))
-    _bar(db, dict.fromkeys(faces[fewer], more))
+    lesser, greater = sorted(faces, key=lambda who: (bool(name_of(db, who)), len(faces[who])))
+    _bar(db, dict.fromkeys(faces[lesser], greater))
 
 
 def dismiss(db: Database, faces: Sequence[int]) -> None:

@@ -54,8 +54,10 @@ def enroll(db: Database, candidates: Sequence[Candidate], ask: Chooser | None) -
         stored = {
             i: _store(db, candidates[i].reading, analysed[i], chosen[i]) for i in sorted(chosen)
         }
-        for index, (_, face) in stored.items():
-            corrections.enroll(db, face, corrections.person_called(db, candidates[index].name))
+        names = {face: candidates[index].name for index, (_, face) in stored.items()}
+        corrections.enroll(
+            db, {f: corrections.person_called(db, name) for f, name in names.items()}
+        )
     for index, (photo, face) in stored.items():
         faces = [each for each in records.stored_photo(db, photo).faces if each.id == face]
         results[index] = replace(results[index], size=analysed[index].size, faces=faces)

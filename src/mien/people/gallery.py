@@ -208,7 +208,8 @@ class Gallery:
     @cached_property
     def _listed(self) -> Mask:
         """By row, whether to show it. A confirmed face shapes guesses even without a file."""
-        return np.logical_or(self._photo_of, self._faces.confirmed)
+        shown: Mask = (self._photo_of > 0) | self._faces.confirmed
+        return shown
 
     @cached_property
     def _photo_counts(self) -> Indices:

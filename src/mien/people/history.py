@@ -31,7 +31,10 @@ def undoable(db: Database, verb: str) -> Iterator[None]:
     """One transaction and one step of the history, after which the guesses are up to date."""
     with db.transaction():
         settle(db)
-        step = db.value("INSERT INTO steps (verb) VALUES (?) RETURNING id", verb)
+        # No id is used twice, so that a stale Undo button cannot take back another step.
+        step = max(db.setting("last step") or 0, db.value("SELECT max(id) FROM steps") or 0) + 1
+        db.set("last step", step)
+        db.run("INSERT INTO steps VALUES (?, ?)", step, verb)
         for number, (event, table, values) in enumerate(_WATCHES):
             db.run(
                 f"CREATE TEMP TRIGGER watch_{number} AFTER {event} "

@@ -243,11 +243,14 @@ class Library:
         with history.undoable(self.db, "merge"):
             corrections.merge(self.db, [self._id(person) for person in people], self._id(into))
 
-    def assign(self, *faces: int, to: int | str) -> int:
-        """Says who faces are, by `Face.id`, and gives that person's id. A new name makes one."""
+    def assign(self, *faces: int, to: int | str, with_group: bool = False) -> int:
+        """Says who faces are, by `Face.id`, and gives that person's id. A new name makes one.
+
+        `with_group` brings along the rest of any unnamed group that they are in.
+        """
         with history.undoable(self.db, "assign"):
             person = corrections.person_called(self.db, to) if isinstance(to, str) else self._id(to)
-            corrections.assign(self.db, faces, person)
+            corrections.assign(self.db, faces, person, with_group)
         return person
 
     def confirm(self, *faces: int) -> None:

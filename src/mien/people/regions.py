@@ -3,6 +3,7 @@
 import hashlib
 import math
 from collections.abc import Sequence
+from enum import IntEnum
 
 import numpy as np
 
@@ -62,31 +63,36 @@ def paired_regions(
 
 def orientation_of_regions(xmp: Xmp, photo: PhotoFile, faces: Sequence[Face]) -> int | None:
     """The orientation of the pixels that the regions lie on, or None if that cannot be told."""
-    stored = photo.stored_orientation
-    if xmp.size is None or same_shape(xmp.size, stored_size(photo)):
-        return stored
-    if same_shape(xmp.size, photo.size):
+    stored, size = photo.stored_orientation, xmp.size or stored_size(photo)
+    if stored != 1 and same_shape(size, photo.size):
         # Some programs state the upright size, and only some of those also draw upright.
         fits = {each: len(paired_regions(xmp, photo, faces, each)) for each in (stored, 1)}
         if fits[stored] != fits[1]:
             return max(fits, key=fits.__getitem__)
-    return None
+    return stored if same_shape(size, stored_size(photo)) else None
 
 
-def has_passed(db: Database, face: int | None, name: str, *, own: bool = False) -> bool:
-    """Whether this name was ever read or written for this face; with `own`, in mien's region."""
-    sql = "SELECT 1 FROM tags WHERE face = ? AND name = ? AND own >= ?"
-    return bool(db.value(sql, face, _digest(name), own))
+class Own(IntEnum):
+    """What mien wrote of a region."""
+
+    NOTHING = 0
+    NAME = 1
+    ALL = 2
 
 
-def note_passing(db: Database, face: int | None, name: str, *, own: bool) -> None:
-    db.run(
-        """INSERT INTO tags SELECT id, ?2, ?3 FROM faces WHERE id = ?1
-        ON CONFLICT DO UPDATE SET own = own OR ?3""",
-        face,
-        _digest(name),
-        own,
-    )
+def passed(db: Database, face: int | None, name: str) -> Own | None:
+    """None, unless this name has been read or written for this face."""
+    own = db.value("SELECT own FROM tags WHERE face = ? AND name = ?", face, _digest(name))
+    return None if own is None else Own(own)
+
+
+def note_passing(db: Database, face: int | None, name: str, own: Own) -> None:
+    sql = "REPLACE INTO tags SELECT id, ?2, ?3 FROM faces WHERE id = ?1"
+    db.run(sql, face, _digest(name), int(own))
+
+
+def drop_passing(db: Database, face: int, name: str) -> None:
+    db.run("DELETE FROM tags WHERE face = ? AND name = ?", face, _digest(name))
 
 
 def _digest(name: str) -> bytes:

@@ -93,7 +93,7 @@ CREATE INDEX rejections_by_person ON rejections (person);
 CREATE TABLE tags (
     face INTEGER REFERENCES faces ON DELETE CASCADE,
     name BLOB,  -- its SHA-256, since that person may be forgotten while this face stays
-    own INTEGER NOT NULL,  -- mien made the region, and may remove it
+    own INTEGER NOT NULL,  -- what mien wrote, and may remove: 1 the name, 2 the whole region
     PRIMARY KEY (face, name)
 ) STRICT, WITHOUT ROWID;
 

@@ -2,11 +2,11 @@
 
 import os
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from mien.errors import PhotoError, XmpError
+from mien.errors import PhotoError, XmpError, cause_of
 from mien.face import Face
 from mien.media.decoding import PhotoFile
 from mien.media.folders import stamp_of
@@ -16,6 +16,7 @@ from mien.media.xmp import Region, Xmp, as_tag
 from mien.people import regions
 from mien.people.database import Database
 from mien.people.records import is_unchanged, stored_photo
+from mien.people.regions import Own
 
 _PHOTOS_A_SAVE = 100
 
@@ -49,8 +50,8 @@ def export_xmp(db: Database, guesses: bool, progress: Progress | None) -> Tagged
                     draft = _Draft(db, sidecars, Path(os.fsdecode(path)), photo)
                     result.problems += draft.merge(guesses)
                     drafts.append(draft)
-                except (XmpError, PhotoError) as error:
-                    result.problems.append(str(error))
+                except (XmpError, PhotoError, OSError) as error:
+                    result.problems.append(cause_of(error))
         for draft in drafts:
             try:
                 written = draft.save()
@@ -91,8 +92,10 @@ class _Draft:
                     )
             elif name:
                 self._write(face, name, region)
-            elif region:
+            elif region and self._own(region, face) is Own.ALL:
                 self._xmp.remove(region)
+            elif region:
+                region.set_name("", guess=False)
         if not self._has_news and not self._stamp:
             self._xmp = Xmp()
         return problems
@@ -107,47 +110,38 @@ class _Draft:
         return True
 
     def _paired(self) -> dict[int, Region]:
-        """The regions by face. Those for a picture of another shape stay if none misleads."""
+        """The regions by face. mien's own from before a crop or a turn are dropped."""
         xmp, photo, stored = self._xmp, self._photo, self._photo.stored_orientation
-        known = regions.paired_regions(xmp, photo, self._faces, stored)
-        drawn_on = regions.orientation_of_regions(xmp, photo, self._faces)
-        misleading = any(
-            r.name not in ("", as_tag(self._faces[i].name or "")) for i, r in known.items()
-        )
-        stale = [r for r in xmp.regions if drawn_on is None and self._is_own(r, self._faces)]
-        for region in stale:
-            xmp.remove(region)
-        if stale:
-            return self._paired()
-        if drawn_on != stored and (drawn_on or misleading):
-            raise XmpError(
-                f"{self.path}: its regions are for a cropped or turned picture, "
-                "and mien's cannot join them; remove them first"
-            )
-        return known
+        if regions.orientation_of_regions(xmp, photo, self._faces) != stored:
+            for region in xmp.regions:
+                if any(self._own(region, face) is Own.ALL for face in self._faces):
+                    xmp.remove(region)
+                elif region.is_face and region.name:
+                    raise XmpError(
+                        f"{self.path}: its regions are for a cropped or turned picture, "
+                        "and mien's cannot join them; remove them first"
+                    )
+        return regions.paired_regions(xmp, photo, self._faces, stored)
 
-    def _is_own(self, region: Region, faces: Sequence[Face]) -> bool:
-        return any(regions.has_passed(self._db, face.id, region.name, own=True) for face in faces)
+    def _own(self, region: Region, face: Face) -> Own | None:
+        return regions.passed(self._db, face.id, region.name)
 
     def _may_rename(self, region: Region, face: Face, name: str) -> bool:
         """Another program's name yields only to the user, who must have seen it in mien."""
-        if self._is_own(region, [face]):
-            return True
-        seen = (
-            region.is_guess
-            or region.name in ("", name)
-            or regions.has_passed(self._db, face.id, region.name)
-        )
-        return bool(name) and face.confirmed and seen
+        own = self._own(region, face)
+        seen = own is not None or region.is_guess or region.name in ("", name)
+        return bool(own or (name and face.confirmed and seen))
 
     def _write(self, face: Face, name: str, region: Region | None) -> None:
-        own = region is None or self._is_own(region, [face])
+        own = Own.ALL
+        if region:
+            own = max(self._own(region, face) or Own.NOTHING, Own(region.name != name))
         size = regions.stored_size(self._photo)
         if not regions.same_shape(self._xmp.size or (1, 0), size):
             self._xmp.set_size(size)
         area = regions.area_of(face, self._photo.size, self._photo.stored_orientation)
         (region or self._xmp.add(area)).set_name(name, guess=not face.confirmed)
-        regions.note_passing(self._db, face.id, name, own=own)
+        regions.note_passing(self._db, face.id, name, own)
         self._has_news = True
 
     def _stamp_now(self) -> str | None:
@@ -161,11 +155,11 @@ def sidecars_holding(db: Database, names: Collection[str]) -> list[Path]:
     mention = re.compile(rf"(?<!\w)({'|'.join(re.escape(as_tag(n)) for n in names)})(?!\w)")
     sidecars, found = Sidecars(), []
     for photo in db.column("SELECT path FROM files ORDER BY path"):
-        for path in sidecars.of(os.fsdecode(photo)):
+        for path in sidecars.of(os.fsdecode(photo), shared_too=True):
             try:
                 holds = bool(mention.search(as_tag("\n".join(read_sidecar(path).texts()))))
             except XmpError:  # It may well.
                 holds = True
             if holds:
                 found.append(path)
-    return found
+    return list(dict.fromkeys(found))

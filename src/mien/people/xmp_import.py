@@ -6,18 +6,16 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from mien.errors import LibraryError, PhotoError, XmpError
+from mien.errors import LibraryError, PhotoError, XmpError, cause_of
 from mien.media.decoding import PhotoFile
 from mien.media.folders import Found, stamp_of
 from mien.media.sidecars import Sidecars
 from mien.media.xmp import as_tag
 from mien.people import corrections, regions
-from mien.people.database import Database
+from mien.people.database import LISTED, Database, listed
 from mien.people.history import undoable
 from mien.people.persons import check_name, name_of, person_named
 from mien.people.records import stored_photo
-
-_NO_NAMES = {"", "unknown", "unconfirmed", "ignored", "f" * 16}  # digiKam's and Picasa's
 
 
 @dataclass
@@ -42,11 +40,12 @@ def import_names(db: Database, scanned: Iterable[tuple[Found, int]]) -> Imported
                     said[face][name] = file.path
                 read.append((stamp, path))
         except (XmpError, PhotoError, OSError) as error:
-            result.problems.append(str(error))
+            result.problems.append(cause_of(error))
     if read:
         with undoable(db, "import"):
-            for face, names in said.items():
-                _take(db, face, names, result)
+            taken = _accepted(db, said, result.problems)
+            corrections.enroll(db, {f: corrections.person_called(db, n) for f, n in taken.items()})
+            result.faces = len(taken)
             db.run_many("UPDATE files SET tags_read = ? WHERE path = ?", read)
     return result
 
@@ -67,11 +66,7 @@ def _names_in(
         )
     for index, region in regions.paired_regions(xmp, opened, faces, orientation).items():
         face, name = faces[index].id, region.name
-        if (
-            face
-            and name.lower() not in _NO_NAMES
-            and not (region.is_guess or regions.has_passed(db, face, name))
-        ):
+        if face and name and not region.is_guess and regions.passed(db, face, name) is None:
             try:
                 check_name(name)
             except LibraryError as error:
@@ -79,26 +74,33 @@ def _names_in(
             yield face, name
 
 
-def _take(db: Database, face: int, names: dict[str, str], result: Imported) -> None:
-    """Names a face, unless that would overrule a word of the user's that its XMP never held."""
-    (name, path), *others = names.items()
-    if others:
-        result.problems.append(
-            f"{path}: its XMP names a face {name!r}, "
-            f"but that of its copy {others[0][1]} says {others[0][0]!r}"
-        )
-        return
-    for home, confirmed in db.run("SELECT home, confirmed FROM faces WHERE id = ?", face):
-        ours = name_of(db, home) if confirmed else None
+def _accepted(db: Database, said: dict[int, dict[str, str]], problems: list[str]) -> dict[int, str]:
+    """The names to take, by face. None overrules a word of the user's that XMP never held."""
+    taken, renamed, guessed = {}, set(), {}
+    for face, person, confirmed in db.run(
+        f"SELECT id, person, confirmed FROM faces WHERE id IN {LISTED}", listed(list(said))
+    ):
+        (name, path), *others = said[face].items()
+        ours = as_tag(name_of(db, person) or "")
+        went_out = regions.passed(db, face, ours) is not None
+        if others:
+            other, copy = others[0]
+            problems.append(f"{path}: its XMP names a face {name!r}, but {copy} says {other!r}")
+            continue
+        if confirmed and ours not in ("", name) and not went_out:
+            problems.append(f"{path}: its XMP says {name!r} where you said {ours!r}; yours is kept")
+            continue
+        regions.note_passing(db, face, name, regions.Own.NOTHING)
         sql = "SELECT 1 FROM rejections WHERE face = ? AND person = ? AND NOT implied"
-        if (confirmed and home is None) or db.value(sql, face, person_named(db, name)):
-            pass
-        elif not ours or (as_tag(ours) != name and regions.has_passed(db, face, as_tag(ours))):
-            corrections.enroll(db, face, corrections.person_called(db, name))
-            result.faces += 1
-        elif as_tag(ours) != name:
-            result.problems.append(
-                f"{path}: its XMP says {name!r} where you said {ours!r}; the library keeps yours"
-            )
-            return
-        regions.note_passing(db, face, name, own=False)
+        if (confirmed and (person is None or ours == name)) or db.value(
+            sql, face, person_named(db, name)
+        ):
+            continue
+        taken[face] = name
+        if went_out and confirmed:
+            regions.drop_passing(db, face, ours)  # It may be changed back.
+            renamed.add((person, name))
+        elif went_out:
+            guessed[face] = person
+    # Renaming a person in another program rewrites their guessed regions too, and vouches for none.
+    return {face: name for face, name in taken.items() if (guessed.get(face), name) not in renamed}

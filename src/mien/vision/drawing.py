@@ -1,11 +1,14 @@
 """Drawing faces and their labels on a photo."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 
-from PIL import Image, ImageDraw, ImageFont
+import cv2
+import numpy as np
+from PIL import Image, ImageColor, ImageDraw, ImageFont
 
 from mien.face import Face
-from mien.geometry import Box, overlaps, resizing
+from mien.geometry import Box, Pixels, overlaps, resizing
 from mien.layouts import Layout
 from mien.media.photo import Photo
 from mien.vision import fonts
@@ -39,6 +42,17 @@ def draw(
     return picture
 
 
+def draw_name(pixels: Pixels, face: Face) -> None:
+    """Draws a box and a name in place, quickly enough for every frame of a video."""
+    colour, (height, width) = _NAMED if face.name else _UNKNOWN, pixels.shape[:2]
+    unit, (x1, y1, x2, y2) = max(min(width, height) / 400, 1), map(round, face.box)
+    cv2.rectangle(pixels, (x1, y1), (x2, y2), ImageColor.getrgb(colour), round(1.2 * unit))
+    tag = np.asarray(_tag(face.name or "Unknown", round(14 * unit), colour))[:height, :width]
+    left = min(max((x1 + x2 - tag.shape[1]) // 2, 0), width - tag.shape[1])
+    top = min(max(y2, 0), height - len(tag))
+    pixels[top : top + len(tag), left : left + tag.shape[1]] = tag
+
+
 def _draw_points(
     canvas: ImageDraw.ImageDraw, points: list[list[float]], layout: Layout, stroke: float
 ) -> None:
@@ -48,6 +62,7 @@ def _draw_points(
         canvas.circle(point, stroke * (0.6 if len(layout) > _FEW_POINTS else 1.2), fill=_POINTS)
 
 
+@lru_cache(maxsize=64)
 def _tag(label: str, height: int, colour: str) -> Image.Image:
     text = " ".join(label.split())
     text = text if len(text) <= _MAX_LABEL_LETTERS else text[: _MAX_LABEL_LETTERS - 1] + "…"

@@ -29,6 +29,11 @@ _USED = [IBUG_68.names.index(name) for name in HEAD]
 _UNPROJECT = np.linalg.pinv(np.array(list(HEAD.values())) - np.mean(list(HEAD.values()), axis=0))
 
 
+def head_size(points: Floats) -> float:
+    """The px between the outer eye corners, if the head with these points (68, 2) looked ahead."""
+    return float(np.linalg.norm(_UNPROJECT @ points[_USED])) / math.sqrt(2)
+
+
 def head_pose(points: Floats) -> Pose:
     """The turn that makes the average head, seen from afar, look most like points (68, 2).
 

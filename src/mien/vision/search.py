@@ -34,6 +34,7 @@ class Search:
     detector: Detector
     threshold: float
     sure_score: float
+    cautious: bool = False  # keeps a hint that a closer look does not bear out
 
     def __call__(self, photo: Photo) -> list[Face]:
         """The photo's faces, largest first, with boxes that stay inside it."""
@@ -44,6 +45,10 @@ class Search:
         limits = np.tile(photo.size, 2) - 1
         faces = [replace(f, box=tuple(np.clip(f.box, 0, limits).tolist())) for f in faces]
         return sorted((face for face in faces if face.size > 0), key=lambda face: -face.size)
+
+    def glance(self, photo: Photo, scale: float) -> list[Face]:
+        """The hints of one upright pass, which nothing has checked."""
+        return _distinct(self._hints(photo, scale, 0))
 
     def inspect(self, photo: Photo, hint: Face) -> Face | None:
         """A closer look at a hint, which may turn out to lie sideways or upside down."""
@@ -140,6 +145,8 @@ class Search:
                 face = replace(face, score=score)
             if face and face.score >= self.threshold:
                 faces.append(face)
+            elif self.cautious:
+                faces.append(replace(hint, score=self.threshold))
         return _distinct(faces)
 
 

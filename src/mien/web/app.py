@@ -15,15 +15,15 @@ from mien.errors import MienError, NotFound, cause_of
 from mien.media.names import legible
 from mien.web.desk import Desk
 from mien.web.guard import Guard
-from mien.web.routes import jobs, people, photos
+from mien.web.routes import camera, jobs, people, photos
 
 _STATIC = Path(__file__).with_name("static")
 
 
-def make_app(library: Path, models: str | None, token: str) -> FastAPI:
+def make_app(library: Path, models: str | None, token: str, filters: list[str]) -> FastAPI:
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[dict[str, Desk]]:
-        desk = Desk(library, models)
+        desk = Desk(library, models, filters)
         try:
             yield {"desk": desk}
         finally:
@@ -38,7 +38,7 @@ def make_app(library: Path, models: str | None, token: str) -> FastAPI:
         redoc_url=None,
         generate_unique_id_function=lambda route: route.name,
     )
-    for routes in (photos, people, jobs):
+    for routes in (photos, people, jobs, camera):
         app.include_router(routes.router, prefix="/api")
     app.mount("/static", StaticFiles(directory=_STATIC))
     app.add_route(

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,7 +15,9 @@ from mien.people.database import Database
 from mien.people.gallery import Card, Gallery
 from mien.people.history import Step, latest_step
 from mien.people.library import Library
+from mien.people.live import Roster, roster_of
 from mien.people.settling import warm_up
+from mien.web.cameras import Cameras
 from mien.web.jobs import Jobs
 
 Result = TypeVar("Result")
@@ -32,9 +34,11 @@ class Change:
 class Desk:
     """Make and close it in the event loop's thread."""
 
-    def __init__(self, path: Path, models: str | None) -> None:
+    def __init__(self, path: Path, models: str | None, filters: list[str]) -> None:
         self.path = path
         self.jobs = Jobs(lambda: Library(path, models=models), self.warm_up)
+        self.cameras = Cameras(filters, self._latest_roster)
+        self._roster: Roster | None = None
         self.thumbnails = Database(path)  # They take microseconds, and must not queue at the desk.
         self._thread = ThreadPoolExecutor(1)
         self._library = self._thread.submit(Library, path, models=models).result()
@@ -57,6 +61,15 @@ class Desk:
                     Gallery(self._library.db).suggestions(1)
 
         self._thread.submit(load)
+
+    def _latest_roster(self) -> Roster | None:
+        """Asks for a newer one, but never holds up a frame for it."""
+
+        def fetch() -> None:
+            self._roster = roster_of(self._library.db)
+
+        wait([self._thread.submit(fetch)], timeout=0.005)
+        return self._roster
 
     async def use(self, work: Callable[[Library], Result]) -> Result:
         return await asyncio.wrap_future(self._thread.submit(work, self._library))

@@ -15,10 +15,14 @@ USUAL_PORT = 6436  # "mien" on a phone's keys
 class Server:
     """It takes connections from the moment that it is made, and answers them once it runs."""
 
-    def __init__(self, library: Path, models: str | None, port: int | None) -> None:
+    def __init__(
+        self, library: Path, models: str | None, port: int | None, camera_with: list[str] | None
+    ) -> None:
         self._socket, token = _listening(port), secrets.token_urlsafe(24)
-        self._app = make_app(library, models, token)
+        self._app = make_app(library, models, token, camera_with or [])
         self.address = f"http://127.0.0.1:{self._socket.getsockname()[1]}/?token={token}"
+        if camera_with is not None:
+            self.address += "#/camera"
 
     def run(self) -> None:
         """Serves until Ctrl-C. There is no access log, since addresses hold the token."""

@@ -97,10 +97,13 @@ async def forget(desk: AtDesk, person: Id) -> Forgotten:
 
 @router.post("/faces/assign")
 async def assign(
-    desk: AtDesk, faces: Annotated[Ids, Body()], to: Annotated[StrictInt | str, Body()]
+    desk: AtDesk,
+    faces: Annotated[Ids, Body()],
+    to: Annotated[StrictInt | str, Body()],
+    with_group: Annotated[bool, Body()] = False,
 ) -> Change:
-    """Says who faces are: a person's id, or a name, new or not."""
-    return await desk.change(lambda library: library.assign(*faces, to=to))
+    """Says who faces are: a person's id, or a name, new or not. Their group may come along."""
+    return await desk.change(lambda library: library.assign(*faces, to=to, with_group=with_group))
 
 
 @router.post("/faces/reject")

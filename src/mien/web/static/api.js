@@ -9,7 +9,8 @@ export function address(path, query = {}) {
   return `/api/${path}?${new URLSearchParams(pairs)}`;
 }
 
-export async function request(method, path, { query, body } = {}) {
+/** The response, if it is a good one. */
+export async function send(method, path, { query, body } = {}) {
   const isJson = body !== undefined && !(body instanceof Blob);
   const response = await fetch(address(path, query), {
     method,
@@ -18,13 +19,14 @@ export async function request(method, path, { query, body } = {}) {
   }).catch(() => {
     throw new Error("mien does not answer. Start it again with `mien serve`.");
   });
+  if (response.ok) return response;
   const answer = await response.json().catch(() => null);
-  if (response.ok) return answer;
   const detail = answer?.detail ?? `mien failed (${response.status}); its terminal says why`;
   throw Object.assign(new Error(detail.replace(/^[a-z]/, (c) => c.toUpperCase())), {
     status: response.status,
   });
 }
 
+export const request = async (...what) => (await send(...what)).json().catch(() => null);
 export const get = (path, query) => request("GET", path, { query });
 export const post = (path, body = {}) => request("POST", path, { body });

@@ -4,6 +4,7 @@
 import { button, fill, h, notice } from "./dom.js";
 import { buttonRow, dialog, refresh, showLatestStep, toast, undo } from "./feedback.js";
 import * as job from "./job.js";
+import { cameraPage } from "./pages/camera.js";
 import { libraryPage } from "./pages/library.js";
 import { peoplePage } from "./pages/people.js";
 import { personPage } from "./pages/person.js";
@@ -18,9 +19,10 @@ const ROUTES = [
   [/^\/review$/, reviewPage],
   [/^\/search$/, searchPage],
   [/^\/library$/, libraryPage],
+  [/^\/camera$/, cameraPage],
 ];
 const SHORTCUTS = [
-  ["1 – 4", "Go to a page"],
+  ["1 – 5", "Go to a page"],
   ["/", "Search"],
   ["Z", "Undo"],
   ["N", "People: start naming"],
@@ -69,9 +71,9 @@ function errorPage(error) {
   return { title: "Error", content, refresh: () => navigate() };
 }
 
-async function refreshPage() {
+async function refreshPage(unasked) {
   const shown = page;
-  await shown?.refresh?.().catch((error) => {
+  await shown?.refresh?.(unasked).catch((error) => {
     if (error.status !== 404) throw error;
     if (page === shown) show(errorPage(error));
   });
@@ -125,8 +127,11 @@ document.querySelector("#keys").onclick = showShortcuts;
 document.querySelector("#undo").onclick = () => undo();
 addEventListener("keydown", onKey);
 addEventListener("hashchange", navigate);
-addEventListener("refresh", (event) => event.detail.push(refreshPage(), showLatestStep()));
-addEventListener("focus", () => refresh()); // A command may have changed the library meanwhile.
+addEventListener("refresh", ({ detail }) =>
+  detail.waits.push(refreshPage(detail.unasked), showLatestStep()),
+);
+// A command may have changed the library while the user was away.
+addEventListener("focus", () => refresh({ unasked: true }));
 addEventListener("unhandledrejection", (event) => {
   event.preventDefault();
   toast(event.reason.message, { isError: true });

@@ -51,3 +51,9 @@ export const heading = (title, ...beside) => h("div.heading", {}, h("h1", {}, ti
 /** What stands in place of content that is not there. */
 export const notice = (symbol, title, text, ...actions) =>
   h("div.notice", {}, icon(symbol), h("h2", {}, title), h("p", {}, text), ...actions);
+
+/** Lays an element over a box of the picture that its parent shows. */
+export function place(element, [x1, y1, x2, y2], { width, height }) {
+  const shares = [y1 / height, 1 - x2 / width, 1 - y2 / height, x1 / width];
+  element.style.inset = shares.map((share) => `${100 * Math.max(share, 0)}%`).join(" ");
+}

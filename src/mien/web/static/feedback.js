@@ -15,9 +15,9 @@ export function toast(text, { action, isError = false } = {}) {
 }
 
 /** Has the open page and the counts fetched anew, and waits for that. */
-export function refresh() {
+export function refresh({ unasked = false } = {}) {
   const waits = [];
-  dispatchEvent(new CustomEvent("refresh", { detail: waits }));
+  dispatchEvent(new CustomEvent("refresh", { detail: { waits, unasked } }));
   return Promise.all(waits);
 }
 
@@ -29,8 +29,14 @@ function inTurn(work) {
 }
 
 /** Makes a correction, says so with an offer to undo it, and gives the server's answer. */
-export async function correct(path, body, message) {
-  const change = await inTurn(() => post(path, body));
+export const correct = (...correction) => correctInTurn(() => correction);
+
+/** The same for a correction that depends on those before it: `plan` gives the arguments. */
+export async function correctInTurn(plan) {
+  const [change, message] = await inTurn(async () => {
+    const [path, body, message] = await plan();
+    return [await post(path, body), message];
+  });
   const step = change.step;
   if (step) undoButton.disabled = false;
   toast(message, { action: step && button(".quiet", "Undo", () => undo(step.id)) });
@@ -38,10 +44,28 @@ export async function correct(path, body, message) {
 }
 
 export async function undo(step) {
-  const { verb } = await inTurn(() => post("undo", { step }));
-  toast(`Undid the ${verb}.`);
+  const undone = await inTurn(async () => {
+    const latest = (await get("library")).latest_step;
+    if (!step && latest?.verb === "import" && !(await askAboutImport())) return null;
+    return post("undo", { step: step ?? latest?.id });
+  });
+  if (undone) toast(`Undid the ${undone.verb}.`);
   await refresh();
 }
+
+/** A scan's import may have slipped in after the step that the user means. */
+const askAboutImport = () =>
+  dialog("Undo the import?", (close) => [
+    h(
+      "p",
+      {},
+      "This takes back all the names that a scan found in XMP. They will not be taken again.",
+    ),
+    buttonRow(
+      button("", "Cancel", () => close()),
+      button(".primary", "Undo", () => close(true)),
+    ),
+  ]);
 
 export async function showLatestStep() {
   const totals = await get("library");

@@ -35,7 +35,7 @@ async function follow(job) {
       running = job;
       text.textContent = progressOf(job);
       if (job.total) Object.assign(bar, { max: job.total, value: job.done });
-      if (polls % POLLS_A_REFRESH === 0) await refresh();
+      if (polls % POLLS_A_REFRESH === 0) await refresh({ unasked: true });
       await new Promise((wake) => setTimeout(wake, POLL_MS));
       job = await get("job");
     }
@@ -44,7 +44,7 @@ async function follow(job) {
   }
   running = null;
   showOutcome(job);
-  await refresh();
+  await refresh({ unasked: true });
 }
 
 function progressOf({ kind, done, total }) {

@@ -4,6 +4,13 @@ import { h } from "./dom.js";
 
 const PAGE = 48;
 
+/** A field that is being typed in stays, or the next letters would be taken for shortcuts. */
+function leave(element) {
+  if (!element.querySelector("input:focus")) return element.remove();
+  element.classList.add("gone");
+  element.addEventListener("focusout", () => setTimeout(() => element.remove()));
+}
+
 export class List {
   #entries = new Map(); // by id: the item as JSON, and its element
   #wanted = PAGE;
@@ -45,7 +52,7 @@ export class List {
     this.total = total;
     const before = this.#entries;
     this.#entries = new Map(items.map((item) => [item.id, this.#entry(item, before.get(item.id))]));
-    for (const [id, { element }] of before) if (!this.#entries.has(id)) element.remove();
+    for (const [id, { element }] of before) if (!this.#entries.has(id)) leave(element);
     let previous = null;
     for (const { element } of this.#entries.values()) {
       const place = previous ? previous.nextSibling : this.grid.firstChild;

@@ -2,7 +2,7 @@
 
 import { get } from "../api.js";
 import { button, count, faceImage, fill, h, heading, labelOf, notice } from "../dom.js";
-import { correct, refresh } from "../feedback.js";
+import { correctInTurn, refresh, toast } from "../feedback.js";
 import * as job from "../job.js";
 import { List } from "../list.js";
 import { bearerOf, nameBox } from "../namebox.js";
@@ -24,7 +24,14 @@ export async function peoplePage(shelf = "main") {
       if (!name) return;
       hasNamed = true;
       element.classList.add("saving");
-      await nameGroup(person, known, name).finally(() => element.classList.remove("saving"));
+      try {
+        await correctInTurn(() => naming(person, known, name));
+      } catch (error) {
+        if (error.status !== 404) throw error;
+        toast(`${name} was not saved: mien had just recognised that face as someone.`);
+      } finally {
+        element.classList.remove("saving");
+      }
       await refresh();
     };
     const label = `Name of ${labelOf(person)}`;
@@ -100,13 +107,11 @@ export async function peoplePage(shelf = "main") {
 }
 
 /** A name that someone already has makes the group part of them. */
-async function nameGroup(group, known, name) {
+async function naming(group, known, name) {
   const bearer = known ?? (await bearerOf(name));
-  if (bearer) {
-    const message = `Added ${count(group.photos, "photo")} to ${bearer.name}.`;
-    return correct(`people/${group.id}/merge`, { into: bearer.id }, message);
-  }
-  return correct(`people/${group.id}/rename`, { name }, `Named ${name}.`);
+  if (!bearer) return [`people/${group.id}/rename`, { name }, `Named ${name}.`];
+  const message = `Added ${count(group.photos, "photo")} to ${bearer.name}.`;
+  return [`people/${group.id}/merge`, { into: bearer.id }, message];
 }
 
 const welcome = () =>

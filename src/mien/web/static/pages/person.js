@@ -33,14 +33,15 @@ export async function personPage(id) {
 
   async function onSelected(verb, message, more = {}) {
     const faces = [...selection.ids];
+    if (!faces.length) return;
     const place = [...grid.children].findIndex((each) => each.ariaSelected === "true");
     const emptied = !person.name && faces.length === list.total && verb !== "confirm";
+    selection.set([]); // at once, so that a second press of the key does nothing
     const change = await correct(
       `faces/${verb}`,
       { faces, ...more },
       message(count(faces.length, "face")),
     );
-    selection.set([]);
     if (emptied) return location.replace(change.person ? `#/people/${change.person.id}` : "#/");
     await refresh();
     (grid.children[place] ?? grid.lastChild)?.focus();

@@ -1,7 +1,7 @@
 // One photo, with a labelled box on each face.
 
 import { address, get } from "../api.js";
-import { button, count, faceImage, fill, h, heading } from "../dom.js";
+import { button, count, faceImage, fill, h, heading, place } from "../dom.js";
 import { correct, refresh } from "../feedback.js";
 import { askName } from "../namebox.js";
 
@@ -24,9 +24,6 @@ export async function photoPage(id, query) {
   let photo;
 
   function box(face) {
-    const [x1, y1, x2, y2] = face.box.map((at, i) =>
-      Math.min(Math.max(at / (i % 2 ? photo.height : photo.width), 0), 1),
-    );
     const state = !face.name ? "unknown" : face.confirmed ? "confirmed" : "guess";
     const label = face.name ? face.name + (face.confirmed ? "" : "?") : "Unknown";
     const element = h(
@@ -38,7 +35,7 @@ export async function photoPage(id, query) {
       },
       (face.name || photo.faces.length <= CROWD) && h("span.name", {}, label),
     );
-    element.style.inset = [y1, 1 - x2, 1 - y2, x1].map((share) => `${100 * share}%`).join(" ");
+    place(element, face.box, photo);
     return element;
   }
 
@@ -113,17 +110,8 @@ async function name(face) {
   const answer = await askName("Who is this?", { faces, hint });
   if (!answer) return;
   const message = `Named ${answer.person?.name ?? answer.name}.`;
-  if (hint && tick.checked) {
-    const [verb, body] = answer.person
-      ? ["merge", { into: answer.person.id }]
-      : ["rename", { name: answer.name }];
-    await correct(`people/${group.id}/${verb}`, body, message);
-  } else {
-    await correct(
-      "faces/assign",
-      { faces: [face.id], to: answer.person?.id ?? answer.name },
-      message,
-    );
-  }
+  const to = answer.person?.id ?? answer.name;
+  const with_group = Boolean(group) && tick.checked;
+  await correct("faces/assign", { faces: [face.id], to, with_group }, message);
   await refresh();
 }

@@ -51,7 +51,8 @@ export async function reviewPage() {
     ),
   ];
 
-  async function load() {
+  async function load(unasked) {
+    if (unasked && shown) return; // The question must not change under the user's finger.
     const questions = await get("suggestions", { limit: Math.min(skipped.size, MOST_SKIPPED) + 1 });
     const question = questions.find((each) => !skipped.has(keyOf(each)));
     if (shown === (question ? keyOf(question) : "")) return;

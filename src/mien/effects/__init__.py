@@ -1,0 +1,1 @@
+"""From faces to pictures and signals: filters, morphs and alertness."""

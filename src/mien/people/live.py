@@ -1,0 +1,123 @@
+"""Tracking the faces in a video, and naming each track over several frames."""
+
+import math
+import time
+from collections import Counter, deque
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from mien.face import Face
+from mien.geometry import Floats, Pixels
+from mien.media.photo import Photo
+from mien.media.sources import SourceLike, open_source
+from mien.models.catalogue import Pack, pack_named
+from mien.models.weights import choose_pack
+from mien.people.database import Database
+from mien.people.guessing import matcher_of
+from mien.people.labels import NOBODY
+from mien.people.library import Library
+from mien.people.matching import Matcher
+from mien.vision.pipeline import describer_for, search_for
+from mien.vision.quality import is_sure
+from mien.vision.tracking import TrackedFrame, Tracker
+
+_LOOKS, _VOTES = 5, 3  # A name needs so many of the latest looks, and no look for another name.
+_EAGER_SECONDS, _SETTLED_SECONDS = 0.1, 1.0  # between looks at a track in doubt, and at any other
+_ROSTER_SECONDS = 1.0  # after which the library is asked again who is known
+_STRANGER = 1.3  # cutoffs from each earlier look, past which a track has gone over to someone else
+
+
+@dataclass(frozen=True)
+class Roster:
+    """Whom a library can name, at one moment. Any thread may use it."""
+
+    pack: Pack
+    matcher: Matcher
+    names: dict[int, str]
+
+
+def roster_of(db: Database) -> Roster | None:
+    with db.transaction(writing=False):
+        names = dict(db.run("SELECT id, name FROM people WHERE name IS NOT NULL"))
+        return Roster(db.pack, matcher_of(db), names) if names else None
+
+
+@dataclass
+class _Evidence:
+    looks: deque[Floats] = field(default_factory=lambda: deque(maxlen=_LOOKS))
+    tries: int = 0  # since it was last in doubt
+    due: float = -math.inf
+    person: int = NOBODY
+
+
+class Namer:
+    """Give it each frame's tracked faces in turn. It describes one face a frame at most."""
+
+    def __init__(self, roster: Callable[[], Roster | None]) -> None:
+        self._ask, self._asked = roster, -math.inf
+        self._roster: Roster | None = None
+        self._tracks: dict[int | None, _Evidence] = {}
+
+    def __call__(self, pixels: Pixels, seconds: float, faces: list[Face]) -> list[Face]:
+        if time.monotonic() > self._asked + _ROSTER_SECONDS:
+            pack = self._roster and self._roster.pack
+            self._roster, self._asked = self._ask(), time.monotonic()
+            if self._roster and self._roster.pack != pack:
+                self._tracks = {}
+        # A track that was out of sight starts over, since someone else may have stepped in.
+        self._tracks = {face.track: self._tracks.get(face.track) or _Evidence() for face in faces}
+        if self._roster is None or not faces:
+            return faces
+        face = min(faces, key=lambda face: self._tracks[face.track].due)
+        if (evidence := self._tracks[face.track]).due <= seconds:
+            self._look(self._roster, Photo(pixels), face, evidence)
+            in_doubt = evidence.tries < _LOOKS and (evidence.person == NOBODY or not evidence.tries)
+            evidence.due = seconds + (_EAGER_SECONDS if in_doubt else _SETTLED_SECONDS)
+        people = [self._tracks[face.track].person for face in faces]
+        return [  # Of two faces that pass for one person, neither gets the name.
+            replace(face, person=person, name=self._roster.names[person])
+            if person in self._roster.names and people.count(person) == 1
+            else face
+            for face, person in zip(faces, people, strict=True)
+        ]
+
+    def _look(self, roster: Roster, photo: Photo, face: Face, evidence: _Evidence) -> None:
+        """The detector aligns the face, as it did those that the library knows."""
+        evidence.tries += 1
+        found = search_for(roster.pack).inspect(photo, face)
+        if found is None or not is_sure(found, roster.pack.detector):
+            return
+        (look,) = describer_for(roster.pack)(photo, [found.keypoints])
+        if all(1 - look @ each > _STRANGER * roster.matcher.cutoff for each in evidence.looks):
+            evidence.looks.clear()
+        evidence.looks.append(look)
+        votes = [int(roster.matcher.match(np.array([each]), [])[0]) for each in evidence.looks]
+        named = Counter(vote for vote in votes if vote != NOBODY)
+        person, count = next(iter(named.items())) if len(named) == 1 else (NOBODY, 0)
+        if count < _VOTES and person != evidence.person:
+            person = NOBODY
+        if votes[-1] != person and (votes[-1] != NOBODY or evidence.person != NOBODY):
+            evidence.tries = 0
+        evidence.person = person
+
+
+def track(
+    source: SourceLike,
+    *,
+    library: Library | None = None,
+    models: str | None = None,
+    fps: float = 30,
+) -> Iterator[TrackedFrame]:
+    """Each frame with its faces, which have a `track` id, 68 points and a pose.
+
+    The source is a video's path or address, "camera" or a camera's number, or pictures at `fps`.
+    A live one gives its newest frame. With a `library`, faces get their names.
+    """
+    frames = open_source(source, fps).frames
+    tracker = Tracker(search_for(pack_named(library.models) if library else choose_pack(models)))
+    namer = Namer(lambda: roster_of(library.db) if library else None)
+    for number, frame in enumerate(frames):
+        faces = namer(frame.pixels, frame.time, tracker(frame.pixels, frame.time))
+        yield TrackedFrame(number, frame.time, faces, frame.pixels)
