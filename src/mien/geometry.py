@@ -46,9 +46,10 @@ def framing(centre: Floats, scale: float, roll: float, size: Size) -> Affine:
 def fit_similarity(source: Floats, target: Floats) -> Affine:
     """The turn, scale and shift that brings points (N, 2) nearest to others, by least squares."""
     a, b = source @ np.array([1, 1j]), target @ np.array([1, 1j])
-    centred = a - a.mean()
+    middle = a.sum() / len(a)  # `mean` takes three times as long, and this runs on every frame.
+    centred = a - middle
     turn = np.vdot(centred, b) / np.vdot(centred, centred)
-    shift = b.mean() - turn * a.mean()
+    shift = b.sum() / len(b) - turn * middle
     return np.array(
         [[turn.real, -turn.imag, shift.real], [turn.imag, turn.real, shift.imag], [0, 0, 1]]
     )

@@ -322,8 +322,8 @@ def test_another_programs_region_loses_only_the_name_that_mien_put_in(library):
 
 def test_renaming_a_person_elsewhere_confirms_no_guess(library):
     paths = photo(), save(pair(), Path("photos/second.png"))
-    library.assign(sort(library)[0][0].id, to="Ada")
-    library.export_xmp(guesses=True)
+    library.enroll("Ada", paths[0], sort(library)[0][0])
+    assert library.export_xmp(guesses=True).sidecars == 2
     for path in paths:
         tag(f"{path}.xmp", {"Obama": "Ada King"})
     faces = [left_to_right(each.faces)[0] for each in library.sort("photos").photos]

@@ -23,9 +23,9 @@ _SPANS_A_SPREAD = 1.55  # the eye span, over the points' root mean square distan
 def smoothed(before: Floats, seen: Floats, seconds: float) -> Floats:
     """The points (68, 2) to show, given those shown so many seconds ago and those just seen."""
     old, new = (np.ascontiguousarray(each, float).view(complex)[:, 0] for each in (before, seen))
-    centred = old - old.mean()
+    centred = old - old.sum() / len(old)
     spread = np.vdot(centred, centred).real
-    head = new.mean() + centred * (np.vdot(centred, new) / spread) - old  # shift, turn and zoom
+    head = new.sum() / len(new) + centred * (np.vdot(centred, new) / spread) - old
     face = new - old - head
     span_squared = _SPANS_A_SPREAD**2 * spread / len(old)
     at_rest = math.exp(-seconds / _RESTING_SECONDS)

@@ -55,7 +55,7 @@ export async function cameraPage() {
 
   /** One frame is under way at a time, and the next is always the newest. */
   async function play() {
-    const mirror = new OffscreenCanvas(1, 1);
+    const mirror = h("canvas");
     const shownAt = [];
     const nextFrame = () =>
       new Promise((wake) => {
@@ -66,7 +66,7 @@ export async function cameraPage() {
     while ((await fresh) && isOpen) {
       if (!stream.active) throw new Error("The camera has been unplugged.");
       fresh = nextFrame();
-      const body = await mirrored(video, mirror);
+      const body = mirrored(video, mirror);
       const query = { time: performance.now() / 1000, with: [...chosen] };
       const answer = await send("POST", `camera/${run.id}`, { query, body });
       show(
@@ -176,7 +176,11 @@ function mirrored(video, canvas) {
   const context = canvas.getContext("2d", { alpha: false, willReadFrequently: true });
   context.setTransform(-1, 0, 0, 1, canvas.width, 0);
   context.drawImage(video, 0, 0);
-  return canvas.convertToBlob({ type: "image/jpeg", quality: 0.9 });
+  // toBlob waits for the page to be idle, which on a busy machine takes up to a second.
+  const letters = atob(canvas.toDataURL("image/jpeg", 0.9).split(",")[1]);
+  const bytes = new Uint8Array(letters.length);
+  for (let i = 0; i < bytes.length; i++) bytes[i] = letters.charCodeAt(i);
+  return new Blob([bytes]);
 }
 
 function download(blob, suffix) {
