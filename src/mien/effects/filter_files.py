@@ -48,7 +48,9 @@ def read_filter(folder: Path) -> list[Layer]:
     try:
         table = tomllib.loads(path.read_text(encoding="utf-8-sig"))
         if table.get("format", 1) != FORMAT_VERSION:
-            raise ValueError(f"its format is not {FORMAT_VERSION}; upgrade mien")
+            raise ValueError(
+                f"this mien reads only format = {FORMAT_VERSION}; write that, or upgrade mien"
+            )
         _check_words(table, ("format", "include", "layer"), "setting")
         included, entries = _list(table, "include", str), _list(table, "layer", dict)
         _check_words(included, shipped(), "filter to include")
@@ -90,7 +92,7 @@ def start_filter(picture: Path, folder: Path) -> Path:
 def _layer(folder: Path, entry: dict[str, Any]) -> Layer:
     _check_words(entry, ("picture", "bend", "pins"), "setting")
     name, bends, pins = entry.get("picture"), entry.get("bend", False), entry.get("pins")
-    if not isinstance(name, str) or Path(name).is_absolute() or ".." in Path(name).parts:
+    if not (name and isinstance(name, str)) or Path(name).is_absolute() or ".." in Path(name).parts:
         raise ValueError('it needs a picture in the filter\'s folder, as in picture = "hat.png"')
     if not isinstance(bends, bool):
         raise ValueError("bend is true or false, without quotes")
