@@ -61,9 +61,8 @@ class Face:
     @property
     def roll(self) -> float:
         """Clockwise tilt in radians, taken from eyes to mouth so that it holds for a profile."""
-        points = self.five_points
-        x, y = points[3] + points[4] - points[0] - points[1]
-        return math.atan2(-x, y)
+        (x1, y1), (x2, y2), _, (x3, y3), (x4, y4) = self.five_points.tolist()
+        return math.atan2(x1 + x2 - x3 - x4, y3 + y4 - y1 - y2)
 
     def record(self, *, people: bool = True) -> dict[str, Any]:
         """The face as JSON, with or without who it is."""

@@ -1,5 +1,7 @@
 """Boxes, points and the affine maps between pictures. A pixel's centre has whole coordinates."""
 
+import cmath
+import math
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -21,7 +23,28 @@ def transform(affine: Affine, points: Floats) -> Floats:
 
 def scale_of(affine: Affine) -> float:
     """How much an affine map enlarges lengths."""
-    return float(abs(affine[0, 0] * affine[1, 1] - affine[0, 1] * affine[1, 0]) ** 0.5)
+    (a, b, _), (c, d, _), _ = affine.tolist()
+    return math.sqrt(abs(a * d - b * c))
+
+
+def inverse(affine: Affine) -> Affine:
+    """The map back. On so few numbers, plain arithmetic takes a fifth of numpy's time."""
+    (a, b, x), (c, d, y), _ = affine.tolist()
+    k = 1 / (a * d - b * c)
+    rows = (k * d, -k * b, k * (b * y - d * x)), (-k * c, k * a, k * (c * x - a * y)), (0, 0, 1)
+    return np.array(rows)
+
+
+def as_complex(points: Floats) -> NDArray[np.complex128]:
+    """Points (N, 2) as x + iy, for which a turn and a zoom are one product."""
+    return np.ascontiguousarray(points, np.float64).view(np.complex128)[:, 0]
+
+
+def similarity(turn: complex, shift: complex) -> Affine:
+    """The map that takes each x + iy to `turn` times that, plus `shift`."""
+    return np.array(
+        [[turn.real, -turn.imag, shift.real], [turn.imag, turn.real, shift.imag], [0, 0, 1]]
+    )
 
 
 def resizing(source: Size, target: Size) -> Affine:
@@ -37,22 +60,16 @@ def shifting(x: float, y: float) -> Affine:
 
 def framing(centre: Floats, scale: float, roll: float, size: Size) -> Affine:
     """The map to a picture of `size` around `centre`, where a line at `roll` radians is level."""
-    cos, sin = scale * np.cos(roll), scale * np.sin(roll)
-    turn = np.array([[cos, sin, (size[0] - 1) / 2], [-sin, cos, (size[1] - 1) / 2], [0, 0, 1]])
-    affine: Affine = turn @ shifting(-centre[0], -centre[1])
-    return affine
+    turn, middle = cmath.rect(scale, -roll), complex(size[0] - 1, size[1] - 1) / 2
+    return similarity(turn, middle - turn * complex(centre[0], centre[1]))
 
 
 def fit_similarity(source: Floats, target: Floats) -> Affine:
     """The turn, scale and shift that brings points (N, 2) nearest to others, by least squares."""
-    a, b = source @ np.array([1, 1j]), target @ np.array([1, 1j])
-    middle = a.sum() / len(a)  # `mean` takes three times as long, and this runs on every frame.
-    centred = a - middle
+    a, b = as_complex(source), as_complex(target)
+    centred = a - a.mean()
     turn = np.vdot(centred, b) / np.vdot(centred, centred)
-    shift = b.sum() / len(b) - turn * middle
-    return np.array(
-        [[turn.real, -turn.imag, shift.real], [turn.imag, turn.real, shift.imag], [0, 0, 1]]
-    )
+    return similarity(turn, b.mean() - turn * a.mean())
 
 
 def overlaps(a_xyxy: ArrayLike, b_xyxy: ArrayLike, *, of_smaller: bool = False) -> Floats:

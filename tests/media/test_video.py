@@ -10,6 +10,7 @@ from PIL import Image
 import mien
 from mien.errors import MienError, VideoError
 from mien.media.encoding import save_video
+from mien.media.sources import Source
 from mien.media.video import Frame, Video
 from tests.clips import ffmpeg, probe, scene, write_clip
 
@@ -99,3 +100,51 @@ def test_neither_the_input_nor_another_video_is_replaced():
     }.items():
         with pytest.raises(MienError, match=cause):
             mien.filter_video(own, "hat", out)
+
+
+def test_a_path_through_a_missing_folder_replaces_nothing():
+    ffmpeg(*PICTURES, "in.mp4")
+    with pytest.raises(MienError, match="missing folder"):
+        mien.filter_video("in.mp4", "hat", "new/../in.mp4")
+    ffmpeg("-i", write_clip(Path("own.mp4"), [scene()] * 2), "-vf", "hflip", "edit.mp4")
+    with pytest.raises(MienError, match="did not make"):
+        mien.filter_video("in.mp4", "hat", "edit.mp4")
+
+
+def test_joined_recordings_of_another_shape_and_sound_play_through():
+    ffmpeg(*PICTURES, *TONE, "-ac", 2, "-c:a", "ac3", "-c:v", "libx264", "a.ts")
+    ffmpeg(*PICTURES, *TONE, "-vf", "transpose", "-ac", 6, "-c:a", "ac3", "-c:v", "libx264", "b.ts")
+    Path("in.ts").write_bytes(Path("a.ts").read_bytes() * 2 + Path("b.ts").read_bytes())
+    *_, last = frames = list(Video(copied("in.ts", "out.mp4")))
+    assert len(frames) == 90 and last.time == pytest.approx(3, abs=0.1)
+    assert last.pixels[:, :30].max() < 20 < last.pixels[:, 40:120].mean()  # bars, not a stretch
+    assert float(probe("out.mp4", "stream=duration", "a")[0]["duration"]) == pytest.approx(
+        3, abs=0.15
+    )
+
+
+def test_a_cut_off_file_gives_what_it_has_and_says_so(run):
+    ffmpeg(*PICTURES, "-movflags", "faststart", "whole.mp4")
+    content = Path("whole.mp4").read_bytes()
+    Path("cut.mp4").write_bytes(content[: len(content) * 2 // 3])
+    done = run("track", "cut.mp4", "--json")
+    assert 5 < len(done.records) < 30 and "cut-off" in done.stderr
+
+
+def test_a_mirrored_video_is_shown_mirrored():
+    content = bytearray(write_clip(Path("a.mp4"), [scene(("collins", 10))] * 2).read_bytes())
+    matrix = content.index(b"tkhd") + 44
+    content[matrix : matrix + 4] = (-(2**16)).to_bytes(4, signed=True)
+    Path("mirror.mp4").write_bytes(content)
+    plain, mirrored = (next(iter(Video(name))).pixels for name in ("a.mp4", "mirror.mp4"))
+    assert np.array_equal(mirrored, plain[:, ::-1])
+
+
+def test_a_live_recording_outlasts_its_camera():
+    def camera():
+        yield from (Frame(scene(), n / 30) for n in range(5))
+        raise VideoError("unplugged")
+
+    with pytest.raises(VideoError, match=r"unplugged.*out\.mp4"):
+        mien.filter_video(Source(camera(), is_live=True), "hat", "out.mp4")
+    assert len(times("out.mp4")) == 5

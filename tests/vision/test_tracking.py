@@ -95,3 +95,13 @@ def test_what_cannot_be_tracked_is_named(run):
     assert "cut.mp4: " in run("track", "cut.mp4", status=1).stderr
     assert "no such file" in run("track", "none.mp4", status=1).stderr
     assert "no other program" in run("watch", "camera", "--camera", "none", status=1).stderr
+
+
+@pytest.mark.parametrize(("light", "blended"), [(0.3, 0), (1, 5)])
+def test_a_name_does_not_pass_to_the_next_person_in_the_dark_or_a_dissolve(library, light, blended):
+    library.enroll("Barack", head("obama-1", 0.9))
+    one, other = scene(("obama-1", 140)), scene(("biden", 140))
+    shares = [0] * 15 + [(n + 1) / (blended + 1) for n in range(blended)] + [1] * 10
+    frames = [(light * (one * (1.0 - s) + other * float(s))).astype(np.uint8) for s in shares]
+    names = [[face.name for face in each.faces] for each in mien.track(frames, library=library)]
+    assert names[14] == ["Barack"] and "Barack" not in itertools.chain(*names[-10:])

@@ -256,3 +256,5 @@ def _opened(source: str, camera: str) -> Iterator["Source"]:
     else:
         with progress_bar("Seconds of video") as progress:
             yield with_progress(opened, progress)
+        if opened.video and opened.video.is_damaged:
+            say(f"{opened.video}: damaged or cut-off parts were passed over.")

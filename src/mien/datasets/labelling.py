@@ -5,7 +5,7 @@ import numpy as np
 from mien.face import Face
 from mien.geometry import Floats, framing
 from mien.media.photo import Photo
-from mien.vision.framing import onto_shape
+from mien.vision.framing import Shape
 from mien.vision.keypoints import KeypointModel
 
 _LEAST_FACE = 36  # px; in a smaller face, lids and lips cannot be seen
@@ -20,7 +20,7 @@ def careful_points(model: KeypointModel, photo: Photo, face: Face) -> Floats | N
         return None
     if card.framing.face is None:
         return model.in_layout(first.points)
-    view = onto_shape(first.points, card.shape) if model.reframes else card.framing.around(face)
+    view = Shape(card.shape).view_of(first.points) if model.reframes else card.framing.around(face)
     mirror = np.array([[-1, 0, card.framing.size[0] - 1], [0, 1, 0], [0, 0, 1]])
     answers = []
     for zoom in _ZOOMS:

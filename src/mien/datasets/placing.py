@@ -11,7 +11,7 @@ from mien.face import Face
 from mien.geometry import Affine, Floats, Size, pair_off, scale_of, transform
 from mien.media.parallel import Progress, in_parallel
 from mien.media.photo import Photo
-from mien.vision.framing import Framing, onto_shape
+from mien.vision.framing import Framing, Shape
 from mien.vision.search import Search
 
 T = TypeVar("T")
@@ -53,7 +53,7 @@ def view_from_labels(example: Example, framing: Framing, shape: Floats | None) -
     """The map to the input for a face that the detector missed."""
     known, points = example.known, example.points[example.known]
     if shape is not None and len(points) >= 3 and np.ptp(points, axis=0).all():
-        return onto_shape(points, shape[known])
+        return Shape(shape[known]).view_of(points)
     if example.box is None and not np.ptp(points, axis=0).all():
         return framing.of_picture(example.photo().size)
     return framing.around(Face.upright(example.box or (*points.min(0), *points.max(0))))

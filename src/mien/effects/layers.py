@@ -12,6 +12,7 @@ from mien.geometry import (
     Floats,
     Pixels,
     fit_similarity,
+    inverse,
     resizing,
     scale_of,
     shifting,
@@ -57,7 +58,7 @@ class Layer:
         # The level that is about as fine as the frame, since skipped pixels would shimmer.
         level = min(max(int(0.3 - math.log2(scale_of(to_frame))), 0), len(self._levels) - 1)
         picture, to_level = self._levels[level], resizing((2**level, 2**level), (1, 1))
-        from_region = to_level @ np.linalg.inv(to_frame) @ shifting(*low)
+        from_region = to_level @ inverse(to_frame) @ shifting(*low)
         if self._triangles is None:
             flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
             warped = cv2.warpAffine(picture, from_region[:2], size, flags=flags)

@@ -16,7 +16,7 @@ from mien.media.parallel import Progress, in_parallel
 from mien.media.photo import ImageLike, as_photo
 from mien.media.video import Frame
 from mien.media.writing import check_not_input
-from mien.vision.framing import onto_shape
+from mien.vision.framing import Shape
 from mien.vision.keypoints import keypoint_model
 from mien.vision.pipeline import detect
 from mien.vision.quality import prominence
@@ -55,7 +55,7 @@ def _portrait(image: ImageLike, models: str | None) -> tuple[Pixels, Floats]:
     points = marker.find(photo, max(faces, key=lambda face: prominence(face, photo.size))).points
     shape = marker.card.shape - (marker.card.shape.min(axis=0) + marker.card.shape.max(axis=0)) / 2
     shape = shape * _FACE_SHARE * SIDE / np.ptp(shape[:, 0])
-    to_square = shifting(SIDE / 2, _FACE_LEVEL * SIDE) @ onto_shape(points, shape)
+    to_square = shifting(SIDE / 2, _FACE_LEVEL * SIDE) @ Shape(shape).view_of(points)
     pixels, to_photo = photo.level_for(scale_of(to_square))
     square = cv2.warpAffine(
         pixels,

@@ -9,11 +9,11 @@ from pathlib import Path
 
 import av
 import cv2
-from av.container import InputContainer, OutputContainer
 from PIL import GifImagePlugin, Image
 
 from mien.errors import VideoError
 from mien.media.kinds import SIGNATURE, Kind, kind_of
+from mien.media.sound import carry_sound
 from mien.media.video import Frame, Video
 from mien.media.writing import atomically
 
@@ -50,28 +50,33 @@ def save_video(frames: Iterable[Frame], path: Path, like: Video | None = None) -
     with atomically(path) as draft:
         try:
             if path.suffix.lower() == ".gif":
-                _write_gif(first, frames, draft)
+                _write_gif(first, frames, draft, like.seconds if like else None)
             else:
-                _write_movie(first, frames, draft, path.suffix.lower(), like)
+                _write_movie(first, frames, draft, path, like)
         except av.FFmpegError as error:
             raise VideoError(f"{path}: it could not be written ({error.strerror})") from error
 
 
+def _mark(path: Path) -> str:
+    """It holds the name, since an editor copies it into the user's own cut."""
+    return f"{SIGNATURE} as {path.name!a}"
+
+
 def _is_own(path: Path) -> bool:
     with suppress(VideoError), Video(path).opened() as container:
-        return kind_of(path) is Kind.DRAWING or SIGNATURE in container.metadata.values()
+        return kind_of(path) is Kind.DRAWING or _mark(path) in container.metadata.values()
     return False
 
 
 def _write_movie(
-    first: Frame, rest: Iterator[Frame], path: Path, suffix: str, like: Video | None
+    first: Frame, rest: Iterator[Frame], path: Path, final: Path, like: Video | None
 ) -> None:
-    container, (codec, options), sound_codecs = _FORMATS[suffix]
+    container, (codec, options), sound_codecs = _FORMATS[final.suffix.lower()]
     flags = {"movflags": "faststart"} if container in ("mp4", "mov") else {}  # plays as it loads
     height, width = first.pixels.shape[:2]
     with ExitStack() as stack:
         out = stack.enter_context(av.open(f"file:{path}", "w", container, container_options=flags))
-        out.metadata["comment"] = SIGNATURE
+        out.metadata["comment"] = _mark(final)
         stream = out.add_stream(codec, like.rate if like else 30, options, time_base=_TICK)
         assert isinstance(stream, av.VideoStream)
         encoder = stream.codec_context
@@ -83,7 +88,7 @@ def _write_movie(
         if like:
             encoder.sample_aspect_ratio = like.pixel_shape ** (-1 if like.is_sideways else 1)
         source = like and stack.enter_context(like.opened())
-        sound = _sound(source, out, sound_codecs, like.start) if like and source else iter(())
+        sound = carry_sound(like, source, out, sound_codecs) if like and source else iter(())
         heard, last = 0.0, -1
         for frame in chain([first], rest):
             pixels = frame.pixels
@@ -106,39 +111,7 @@ def _write_movie(
             pass
 
 
-def _sound(
-    source: InputContainer, out: OutputContainer, codecs: tuple[str, ...], start: float
-) -> Iterator[float]:
-    """Adds a track now, and fills it as it is gone through. It gives the seconds that are done."""
-    track = next((each for each in source.streams.audio if each.codec_context), None)
-    if track is None:
-        return iter(())
-    fits = track.codec_context.codec.canonical_name in codecs and source.format.name != "mpegts"
-    if fits:
-        target = out.add_stream_from_template(track)
-    else:
-        layout = "mono" if track.codec_context.channels == 1 else "stereo"
-        target = out.add_stream(
-            "libopus" if codecs[0] == "opus" else codecs[0], 48_000, layout=layout
-        )  # type: ignore[assignment]
-
-    def fill() -> Iterator[float]:
-        for packet in source.demux(track):
-            if packet.pts is not None and packet.time_base:
-                packet.pts = packet.dts = packet.pts - round(start / packet.time_base)
-                yield float(packet.pts * packet.time_base)
-            if not fits:
-                out.mux([each for frame in packet.decode() for each in target.encode(frame)])
-            elif packet.size:
-                packet.stream = target
-                out.mux(packet)
-        if not fits:
-            out.mux(target.encode())
-
-    return fill()
-
-
-def _write_gif(first: Frame, rest: Iterator[Frame], path: Path) -> None:
+def _write_gif(first: Frame, rest: Iterator[Frame], path: Path, end: float | None) -> None:
     """Frame by frame, where Pillow's own writer would hold them all in memory."""
     height, width = first.pixels.shape[:2]
     with path.open("wb") as file:
@@ -150,6 +123,8 @@ def _write_gif(first: Frame, rest: Iterator[Frame], path: Path) -> None:
             assert frame is not None
             if after and (hundredths := round(100 * after.time) - shown) < 2:
                 continue  # Browsers would slow such a frame to a tenth of a second.
+            if end and not after:
+                hundredths = round(100 * end) - shown
             shown += hundredths
             picture = Image.fromarray(frame.pixels)
             picture = picture.quantize(palette=picture.reduce(min(4, width, height)).quantize())

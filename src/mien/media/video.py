@@ -1,16 +1,19 @@
 """From a video file or a stream to upright RGB frames."""
 
 import re
+import struct
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from fractions import Fraction
 from pathlib import Path
+from typing import Any
 
 import av
 import cv2
+import numpy as np
 from av.container import InputContainer
-from PIL import Image
+from PIL import Image, ImageOps
 
 from mien.errors import VideoError
 from mien.geometry import Pixels
@@ -19,7 +22,6 @@ from mien.media.kinds import Kind, kind_of
 
 MAX_PIXELS = 36_000_000  # a frame of 8K
 _PATIENCE_SECONDS = 10  # for a stream
-_TURNS = {90: cv2.ROTATE_90_COUNTERCLOCKWISE, 180: cv2.ROTATE_180, 270: cv2.ROTATE_90_CLOCKWISE}
 
 
 @dataclass(frozen=True)
@@ -59,28 +61,53 @@ class Video:
             self.rate = Fraction(str(stream.average_rate or stream.guessed_rate or 30))
             self.pixel_shape = Fraction(str(stream.sample_aspect_ratio or 1))
             self.colours = codec.colorspace, codec.color_primaries, codec.color_trc
-            self.is_sideways = False  # known once a frame has been read
+            self.is_sideways = self.is_damaged = False  # known once its frames have been read
 
     def __str__(self) -> str:
         return re.sub(r"://[^/]*@", "://", str(self.source))  # without a camera's password
 
     def __iter__(self) -> Iterator[Frame]:
-        size, time = None, -1 / float(self.rate)
+        size, time, restart, step = None, -1 / float(self.rate), 0.0, 1 / float(self.rate)
         with self.opened() as container:
             stream = container.streams[self._index]
             assert isinstance(stream, av.VideoStream)
             # Threads for whole frames would hold a live stream's frames back.
             stream.codec_context.thread_type = "AUTO" if self.seconds else "SLICE"
-            for frame in container.decode(stream):
-                size = size or (frame.width, frame.height)  # A call's recording changes size.
-                pixels: Pixels = frame.to_ndarray(width=size[0], height=size[1], format="rgb24")
-                if (turn := round(frame.rotation) % 360) in _TURNS:
-                    pixels, self.is_sideways = cv2.rotate(pixels, _TURNS[turn]), turn != 180
-                stated = None if frame.time is None else frame.time - self.start
-                time = stated if stated is not None and stated > time else time + 1 / self.rate
+            for frame in (
+                each for packet in container.demux(stream) for each in self.decoded(packet)
+            ):
+                pixels = self._upright(frame)
+                size = size or (pixels.shape[1], pixels.shape[0])
+                if pixels.shape[1::-1] != size:  # as when a phone is turned during a call
+                    pixels = np.asarray(ImageOps.pad(Image.fromarray(pixels), size))
+                stated = time + step if frame.time is None else frame.time - self.start + restart
+                if stated < time - 1:  # Files that were joined each count from their own start.
+                    restart += time + step - stated
+                time = stated if stated > time else time + step
                 yield Frame(pixels, time)
         if size is None:
             raise VideoError(f"{self}: it has no frames; copy it from its source again")
+
+    def decoded(self, packet: "av.Packet[Any]") -> list[Any]:
+        """Like a player, it passes over a damaged packet."""
+        try:
+            return list(packet.decode())
+        except av.FFmpegError:
+            self.is_damaged = True
+            return []
+
+    def _upright(self, frame: av.VideoFrame) -> Pixels:
+        """Turned and mirrored as its display matrix says."""
+        pixels: Pixels = frame.to_ndarray(format="rgb24")
+        if (matrix := frame.side_data.get("DISPLAYMATRIX")) is None:
+            return pixels
+        x_by_x, y_by_x, _, x_by_y, y_by_y = struct.unpack_from("5i", bytes(matrix))
+        self.is_sideways = abs(y_by_x) > abs(x_by_x)
+        if self.is_sideways:
+            pixels, x_by_x, y_by_y = cv2.transpose(pixels), x_by_y, y_by_x
+        for axis, direction in enumerate((y_by_y, x_by_x)):
+            pixels = cv2.flip(pixels, axis) if direction < 0 else pixels
+        return pixels
 
     @contextmanager
     def opened(self) -> Iterator[InputContainer]:

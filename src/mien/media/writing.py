@@ -18,6 +18,8 @@ PICTURE_FORMATS = {".jpg": "JPEG", ".jpeg": "JPEG", ".png": "PNG"}
 @contextmanager
 def atomically(path: Path) -> Iterator[Path]:
     """A hidden path to write to, which takes the place of `path` if all goes well."""
+    if not path.exists() and path.resolve().exists():  # No check of `path` has seen that file.
+        raise MienError(f"{path}: it leads through a missing folder to a file that exists")
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".mien-{secrets.token_hex(6)}.part")
     try:

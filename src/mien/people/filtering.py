@@ -2,11 +2,13 @@
 
 import os
 from collections.abc import Iterator, Sequence
+from itertools import islice
 from pathlib import Path
 
 from PIL import Image
 
 from mien.effects.filters import Filters
+from mien.errors import VideoError
 from mien.geometry import Pixels, resizing
 from mien.media.encoding import check_video_path, save_video
 from mien.media.folders import PathLike
@@ -60,8 +62,26 @@ def filter_video(
     opened = open_source(source)
     check_not_input(Path(out), opened.video and opened.video.source)
     check_video_path(Path(out))
+    if opened.is_live and Path(out).exists():
+        raise VideoError(
+            f"{out}: it exists, and a live recording replaces nothing; choose another name"
+        )
+    failures: list[VideoError] = []
     frames = filtered_frames(with_progress(opened, progress), filters, library, models)
-    save_video(frames, Path(out), opened.video)
+    save_video(
+        _until_failure(frames, failures) if opened.is_live else frames, Path(out), opened.video
+    )
+    if failures:
+        raise VideoError(f"{failures[0]}. What came before is in {out}")
+
+
+def _until_failure(frames: Iterator[Frame], failures: list[VideoError]) -> Iterator[Frame]:
+    """A loose cable must not cost a recording that cannot be made again."""
+    yield from islice(frames, 1)
+    try:
+        yield from frames
+    except VideoError as error:
+        failures.append(error)
 
 
 def filtered_frames(

@@ -19,6 +19,7 @@ from mien.people.guessing import matcher_of
 from mien.people.labels import NOBODY
 from mien.people.library import Library
 from mien.people.matching import Matcher
+from mien.vision import glimpses
 from mien.vision.pipeline import describer_for, search_for
 from mien.vision.quality import is_sure
 from mien.vision.tracking import TrackedFrame, Tracker
@@ -26,6 +27,8 @@ from mien.vision.tracking import TrackedFrame, Tracker
 _LOOKS, _VOTES = 5, 3  # A name needs so many of the latest looks, and no look for another name.
 _EAGER_SECONDS, _SETTLED_SECONDS = 0.1, 1.0  # between looks at a track in doubt, and at any other
 _ROSTER_SECONDS = 1.0  # after which the library is asked again who is known
+# Grey levels by which a named face may change before it is checked, and before its name is withheld
+_CHANGED, _TOO_CHANGED = 8, 15
 _STRANGER = 1.3  # cutoffs from each earlier look, past which a track has gone over to someone else
 
 
@@ -48,8 +51,20 @@ def roster_of(db: Database) -> Roster | None:
 class _Evidence:
     looks: deque[Floats] = field(default_factory=lambda: deque(maxlen=_LOOKS))
     tries: int = 0  # since it was last in doubt
-    due: float = -math.inf
+    looked: float = -math.inf  # when
     person: int = NOBODY
+    vouched: Pixels | None = None  # a glimpse from the latest look that bore the name out
+
+    def change(self, glimpse: Pixels) -> float:
+        if self.vouched is None:
+            return 0
+        return glimpses.difference(glimpse, self.vouched) / glimpses.light(self.vouched)
+
+    def due(self, glimpse: Pixels) -> float:
+        """When to look next."""
+        is_new = self.tries < _LOOKS and (self.person == NOBODY or not self.tries)
+        in_doubt = is_new or (self.person != NOBODY and self.change(glimpse) > _CHANGED)
+        return self.looked + (_EAGER_SECONDS if in_doubt else _SETTLED_SECONDS)
 
 
 class Namer:
@@ -70,12 +85,16 @@ class Namer:
         self._tracks = {face.track: self._tracks.get(face.track) or _Evidence() for face in faces}
         if self._roster is None or not faces:
             return faces
-        face = min(faces, key=lambda face: self._tracks[face.track].due)
-        if (evidence := self._tracks[face.track]).due <= seconds:
-            self._look(self._roster, Photo(pixels), face, evidence)
-            in_doubt = evidence.tries < _LOOKS and (evidence.person == NOBODY or not evidence.tries)
-            evidence.due = seconds + (_EAGER_SECONDS if in_doubt else _SETTLED_SECONDS)
-        people = [self._tracks[face.track].person for face in faces]
+        seen = {face.track: glimpses.of_face(pixels, face.keypoints) for face in faces}
+        face = min(faces, key=lambda face: self._tracks[face.track].due(seen[face.track]))
+        if (evidence := self._tracks[face.track]).due(seen[face.track]) <= seconds:
+            evidence.looked = seconds
+            if self._look(self._roster, Photo(pixels), face, evidence):
+                evidence.vouched = seen[face.track]
+        people = [
+            each.person if each.change(seen[track]) < _TOO_CHANGED else NOBODY
+            for track, each in self._tracks.items()
+        ]
         return [  # Of two faces that pass for one person, neither gets the name.
             replace(face, person=person, name=self._roster.names[person])
             if person in self._roster.names and people.count(person) == 1
@@ -83,12 +102,12 @@ class Namer:
             for face, person in zip(faces, people, strict=True)
         ]
 
-    def _look(self, roster: Roster, photo: Photo, face: Face, evidence: _Evidence) -> None:
-        """The detector aligns the face, as it did those that the library knows."""
+    def _look(self, roster: Roster, photo: Photo, face: Face, evidence: _Evidence) -> bool:
+        """Whether it bears the track's name out. The detector aligns it, as for the library."""
         evidence.tries += 1
         found = search_for(roster.pack).inspect(photo, face)
         if found is None or not is_sure(found, roster.pack.detector):
-            return
+            return False
         (look,) = describer_for(roster.pack)(photo, [found.keypoints])
         if all(1 - look @ each > _STRANGER * roster.matcher.cutoff for each in evidence.looks):
             evidence.looks.clear()
@@ -101,6 +120,7 @@ class Namer:
         if votes[-1] != person and (votes[-1] != NOBODY or evidence.person != NOBODY):
             evidence.tries = 0
         evidence.person = person
+        return votes[-1] == person != NOBODY
 
 
 def track(

@@ -1,14 +1,14 @@
 """What part of a photo a keypoint model is shown."""
 
-import math
 from dataclasses import dataclass
 from typing import Self
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
 from mien.face import Face
-from mien.geometry import Affine, Floats, Pixels, Size, fit_similarity, framing, shifting, transform
+from mien.geometry import Affine, Floats, Pixels, Size, as_complex, framing, shifting, similarity
 
 # A detector's box in a face crop, as shares of the crop. This leaves a tenth free around the
 # 68 points of the average face; the box lies higher than they do because it holds the forehead.
@@ -51,14 +51,41 @@ class Framing:
         return pixels.transpose(2, 0, 1)
 
 
-def onto_shape(points: Floats, shape: Floats) -> Affine:
-    """The map that brings points (K, 2) upright and their bounds onto those of a shape.
+class Shape:
+    """Where a face's points (K, 2) should lie in a view. It is fitted twice on every frame."""
 
-    A least-squares fit would follow the nose of a turned head, and cut off its far cheek.
-    """
-    turn = fit_similarity(points, shape)
-    turned = transform(turn, points)
-    low, high, shape_low, shape_high = turned.min(0), turned.max(0), shape.min(0), shape.max(0)
-    scale = math.dist(shape_low, shape_high) / math.dist(low, high)
-    middle = (shape_low + shape_high) / 2
-    return shifting(*middle) @ framing((low + high) / 2, scale, 0, (1, 1)) @ turn
+    def __init__(self, points: Floats) -> None:
+        self._points = as_complex(points) - as_complex(points).mean()
+        self._low, self._high = _bounds(as_complex(points))
+
+    def view_of(self, points: Floats) -> Affine:
+        """The map that brings points upright, and their bounds onto this shape's.
+
+        A least-squares fit would follow the nose of a turned head, and cut off its far cheek.
+        """
+        return similarity(*self._fit(points))
+
+    def misfit(self, points: Floats) -> float:
+        """The px by which that map would move the middle of a side of the bounds, at most."""
+        (turn, shift), middle = self._fit(points), (self._low + self._high) / 2
+        half = self._high - middle
+        sides = (
+            middle + half.real,
+            middle - half.real,
+            middle + 1j * half.imag,
+            middle - 1j * half.imag,
+        )
+        moves = [(turn - 1) * side + shift for side in sides]
+        return max(max(abs(move.real), abs(move.imag)) for move in moves)
+
+    def _fit(self, points: Floats) -> tuple[complex, complex]:
+        places = as_complex(points)
+        turn = complex(np.vdot(places, self._points)) or 1
+        low, high = _bounds(turn * places)
+        zoom = abs(self._high - self._low) / (abs(high - low) or 1)
+        return zoom * turn, (self._low + self._high - zoom * (low + high)) / 2
+
+
+def _bounds(places: NDArray[np.complex128]) -> tuple[complex, complex]:
+    x, y = places.real.tolist(), places.imag.tolist()
+    return complex(min(x), min(y)), complex(max(x), max(y))

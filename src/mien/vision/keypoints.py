@@ -11,13 +11,13 @@ import numpy as np
 
 from mien.errors import MienError, ModelError
 from mien.face import Face
-from mien.geometry import Affine, Floats, transform
+from mien.geometry import Affine, Floats, inverse, transform
 from mien.layouts import IBUG_68, KAGGLE_15, Layout
 from mien.media.folders import PathLike, stamp_of
 from mien.media.photo import ImageLike, Photo, as_photo
 from mien.models.runtime import open_session
 from mien.vision.card import METADATA_KEY, Card
-from mien.vision.framing import onto_shape
+from mien.vision.framing import Shape
 from mien.vision.pose import head_pose
 
 ModelLike: TypeAlias = "int | PathLike | KeypointModel"
@@ -56,7 +56,7 @@ class KeypointModel:
         self.layout = layout or self.card.layout
         if (weights := self.card.layout.weights_for(self.layout.names)) is None:
             raise ModelError(f"{path}: its points do not give those that were asked for")
-        self._to_layout = weights
+        self._to_layout, self._shape = weights, Shape(self.card.shape)
 
     def __call__(self, image: ImageLike, face: Face) -> Face:
         """A detected face with this model's points and, if it marks the 68, with its pose."""
@@ -72,7 +72,7 @@ class KeypointModel:
 
     def in_layout(self, points: Floats) -> Floats:
         """The points that were asked for, from the model's own."""
-        return self._to_layout @ points
+        return points if self.layout == self.card.layout else self._to_layout @ points
 
     def find(self, image: ImageLike, face: Face) -> Marks:
         """The model's own points for a face whose box may be loose, tight or tilted."""
@@ -84,28 +84,29 @@ class KeypointModel:
     def follow(self, image: ImageLike, points: Floats) -> Marks:
         """The model's own points for the face that had these a moment ago."""
         # Once the face is gone, looking around would sooner or later find one in the wallpaper.
-        return self.settle(as_photo(image), onto_shape(points, self.card.shape), give_up_below=0.5)
+        return self.settle(as_photo(image), self._shape.view_of(points), give_up_below=0.5)
 
     def settle(self, photo: Photo, view: Affine, give_up_below: float = 0) -> Marks:
         """Looks, and looks again for as long as the points show that the view was a poor one."""
-        for _ in range(_MOST_LOOKS):
-            marks = self.look(photo, view)
-            if not self.reframes or marks.presence < give_up_below:
+        for looks in range(1, _MOST_LOOKS + 1):
+            points, presence = self._look(photo, view)
+            if looks == _MOST_LOOKS or not self.reframes or presence < give_up_below:
                 break
-            better = onto_shape(transform(view, marks.points), self.card.shape)
-            moved = np.abs(transform(better, self._rim) - self._rim).max()
-            if moved < _WELL_FRAMED * min(self.card.framing.size):
+            if self._shape.misfit(points) < _WELL_FRAMED * min(self.card.framing.size):
                 break
-            view = better @ view
-        return marks
+            view = self._shape.view_of(points) @ view
+        return Marks(transform(inverse(view), points), presence)
 
     def look(self, photo: Photo, view: Affine) -> Marks:
         """One run of the network on what a map brings into its input."""
+        points, presence = self._look(photo, view)
+        return Marks(transform(inverse(view), points), presence)
+
+    def _look(self, photo: Photo, view: Affine) -> tuple[Floats, float]:
         planes = self.card.framing.prepared(photo.warp(view, self.card.framing.size))
         picture = np.ascontiguousarray(planes[None], dtype=np.float32)
         points, *presence = self._session.run(None, {"picture": picture})
-        in_photo = transform(np.linalg.inv(view), points[0])
-        return Marks(in_photo, presence[0].item() if presence else 1.0)
+        return points[0].astype(float), presence[0].item() if presence else 1.0
 
     @cached_property
     def reframes(self) -> bool:
@@ -113,13 +114,6 @@ class KeypointModel:
         framing, shape = self.card.framing, self.card.shape
         spread = np.ptp(shape, axis=0).min() / min(framing.size)
         return not framing.whole_picture and len(shape) >= 5 and spread > 0.3
-
-    @cached_property
-    def _rim(self) -> Floats:
-        """The middles (4, 2) of the sides of the mean shape's bounds."""
-        low, high = self.card.shape.min(0), self.card.shape.max(0)
-        rim: Floats = np.array([(0.5, 0), (1, 0.5), (0.5, 1), (0, 0.5)]) * (high - low) + low
-        return rim
 
 
 def keypoint_model(choice: ModelLike) -> KeypointModel:

@@ -25,7 +25,7 @@ _LEFT_HALF = {
 HEAD = _LEFT_HALF | {
     name.replace("left", "right"): (-x, y, z) for name, (x, y, z) in _LEFT_HALF.items()
 }
-_USED = [IBUG_68.names.index(name) for name in HEAD]
+_USED = np.array([IBUG_68.names.index(name) for name in HEAD])
 _UNPROJECT = np.linalg.pinv(np.array(list(HEAD.values())) - np.mean(list(HEAD.values()), axis=0))
 
 
@@ -39,8 +39,17 @@ def head_pose(points: Floats) -> Pose:
 
     The head first pitches, then yaws, then rolls, so turning the photo changes only the roll.
     """
-    left, _, right = np.linalg.svd((_UNPROJECT @ points[_USED]).T, full_matrices=False)
-    (xx, xy, xz), (yx, yy, yz) = (left @ right).tolist()
+    across, down = (_UNPROJECT @ points[_USED]).T.tolist()
+    # The nearest pair of square unit rows, in closed form: an SVD would take three times as long.
+    a, b, d = _dot(across, across), _dot(across, down), _dot(down, down)
+    root = math.sqrt(max(a * d - b * b, 0))
+    length = root * math.sqrt(a + d + 2 * root) or 1
+    xx, xy, xz = (((d + root) * x - b * y) / length for x, y in zip(across, down, strict=True))
+    yx, yy, yz = (((a + root) * y - b * x) / length for x, y in zip(across, down, strict=True))
     zx, zy, zz = xy * yz - xz * yy, xz * yx - xx * yz, xx * yy - xy * yx
     yaw = math.atan2(zx, math.hypot(xx, yx))
     return Pose(*map(math.degrees, (yaw, -math.atan2(zy, zz), math.atan2(yx, xx))))
+
+
+def _dot(a: list[float], b: list[float]) -> float:
+    return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]

@@ -9,7 +9,7 @@ import math
 
 import numpy as np
 
-from mien.geometry import Floats
+from mien.geometry import Floats, as_complex
 
 _RESTING_SECONDS = 0.25  # the time constant at rest
 # Eye spans of movement at which half of it is followed at once. The lag stays under half of this.
@@ -22,7 +22,7 @@ _SPANS_A_SPREAD = 1.55  # the eye span, over the points' root mean square distan
 
 def smoothed(before: Floats, seen: Floats, seconds: float) -> Floats:
     """The points (68, 2) to show, given those shown so many seconds ago and those just seen."""
-    old, new = (np.ascontiguousarray(each, float).view(complex)[:, 0] for each in (before, seen))
+    old, new = as_complex(before), as_complex(seen)
     centred = old - old.sum() / len(old)
     spread = np.vdot(centred, centred).real
     head = new.sum() / len(new) + centred * (np.vdot(centred, new) / spread) - old

@@ -4,12 +4,13 @@ import itertools
 import math
 from dataclasses import dataclass, field
 
-import cv2
 import numpy as np
 
 from mien.face import Face
 from mien.geometry import Box, Floats, Pixels, Size, overlaps, pair_off
+from mien.layouts import IBUG_68
 from mien.media.photo import Photo
+from mien.vision import glimpses
 from mien.vision.keypoints import Marks, keypoint_model
 from mien.vision.pose import head_pose
 from mien.vision.search import Search
@@ -27,7 +28,11 @@ _SAME_PLACE, _DOUBLE = 0.3, 0.6  # overlaps of boxes
 # Mean differences of 8 x 8 glimpses, in grey levels. A cut, and another face across one, each
 # differ by this much and by several times what is usual. Without a cut, a face must differ more.
 _CUT, _OTHER_FACE_AT_A_CUT, _TIMES_USUAL, _OTHER_FACE = 5, 8, 3, 22
-_GLIMPSE, _SAMPLES = 8, 32
+
+
+_FIVE_POINTS = IBUG_68.weights_for(
+    ["right_eye_center", "left_eye_center", "nose_tip", "mouth_right_corner", "mouth_left_corner"]
+)
 
 
 @dataclass(frozen=True)
@@ -65,9 +70,10 @@ class Tracker:
 
     def __call__(self, pixels: Pixels, time: float) -> list[Face]:
         """The faces in the frame at this many seconds."""
-        photo, scene = Photo(pixels), _shrunk(cv2.resize(pixels, (_SAMPLES, _SAMPLES)))
-        change = 0 if self._scene is None else _difference(scene, self._scene)
-        is_cut = self._scene is None or change > max(_CUT, _TIMES_USUAL * self._unrest)
+        photo, scene = Photo(pixels), glimpses.of_frame(pixels)
+        change = 0 if self._scene is None else glimpses.difference(scene, self._scene)
+        least = max(_CUT * glimpses.light(scene), _TIMES_USUAL * self._unrest)
+        is_cut = self._scene is None or change > least
         self._unrest += (change - self._unrest) / 4
         step, self._time, self._scene = max(time - self._time, 0), time, scene
 
@@ -91,11 +97,10 @@ class Tracker:
         if marks.presence < _KEEP_PRESENCE or not _is_in_view(marks.points, photo.size):
             return False
         points = smoothed(track.points, marks.points, step)
-        glimpse = _glimpse(pixels, points)
-        change = _difference(glimpse, track.glimpse)
-        if change > _OTHER_FACE or (
-            is_cut and change > max(_OTHER_FACE_AT_A_CUT, _TIMES_USUAL * track.unrest)
-        ):
+        glimpse = glimpses.of_face(pixels, points)
+        change = glimpses.difference(glimpse, track.glimpse)
+        least = max(_OTHER_FACE_AT_A_CUT * glimpses.light(glimpse), _TIMES_USUAL * track.unrest)
+        if change > _OTHER_FACE or (is_cut and change > least):
             return False
         track.unrest += (change - track.unrest) / 4
         track.drift = points[30] - track.points[30]
@@ -120,13 +125,13 @@ class Tracker:
             if known < _DOUBLE and hint.score >= self._search.threshold:
                 marks = self._marker.find(photo, hint)
                 if marks.presence >= _START_PRESENCE and _is_in_view(marks.points, photo.size):
-                    self._start(marks, _glimpse(pixels, marks.points))
+                    self._start(marks, glimpses.of_face(pixels, marks.points))
         self._drop_doubles()
 
     def _start(self, marks: Marks, glimpse: Pixels) -> None:
         """A face that looks like one lost there a moment ago is that one."""
         near = overlaps(box_of(marks.points), _boxes(self._lost)) > _SAME_PLACE
-        unlike = np.array([[_difference(glimpse, each.glimpse) for each in self._lost]])
+        unlike = np.array([[glimpses.difference(glimpse, each.glimpse) for each in self._lost]])
         earlier = pair_off(np.where(near & (unlike <= _OTHER_FACE), unlike, np.inf))
         id_ = self._lost.pop(earlier[0]).id if earlier else next(self._ids)
         self._tracks.append(_Track(id_, *marks, glimpse, self._time, self._time))
@@ -142,8 +147,8 @@ class Tracker:
 
 def box_of(points: Floats) -> Box:
     """Around 68 points and the forehead, as a detector's box would be."""
-    with_forehead = np.vstack([points, 1.55 * points[27] - 0.55 * points[8]])
-    return (*with_forehead.min(axis=0).tolist(), *with_forehead.max(axis=0).tolist())
+    x, y = ([*each[:27], 1.55 * each[27] - 0.55 * each[8], each[30]] for each in points.T.tolist())
+    return min(x), min(y), max(x), max(y)
 
 
 def _boxes(tracks: list[_Track]) -> list[Box]:
@@ -153,7 +158,7 @@ def _boxes(tracks: list[_Track]) -> list[Box]:
 def _face_of(track: _Track, size: Size) -> Face:
     points, (x1, y1, x2, y2) = track.points, box_of(track.points)
     box = max(x1, 0), max(y1, 0), min(x2, size[0] - 1), min(y2, size[1] - 1)
-    anchors = (points[[36, 42, 30, 48, 54]] + points[[39, 45, 30, 48, 54]]) / 2
+    anchors = np.asarray(_FIVE_POINTS) @ points
     return Face(
         box, track.presence, points, pose=head_pose(points), anchors=anchors, track=track.id
     )
@@ -161,22 +166,4 @@ def _face_of(track: _Track, size: Size) -> Face:
 
 def _is_in_view(points: Floats, size: Size) -> bool:
     """Whether a third of the points are in the frame."""
-    return bool(3 * np.count_nonzero(((points >= 0) & (points < size)).all(axis=1)) > len(points))
-
-
-def _glimpse(pixels: Pixels, points: Floats) -> Pixels:
-    """The face from brows to chin, upright, in a few pixels."""
-    across, down = (points[16] - points[0]) / _SAMPLES, 1.2 * (points[8] - points[27]) / _SAMPLES
-    corner = (points[0] + points[16]) / 2 - _SAMPLES * (across / 2 + down / 5)
-    to_frame, flags = np.array([across, down, corner]).T, cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-    return _shrunk(
-        cv2.warpAffine(pixels, to_frame, (_SAMPLES, _SAMPLES), None, flags, cv2.BORDER_REPLICATE)
-    )
-
-
-def _shrunk(samples: Pixels) -> Pixels:
-    return cv2.resize(samples, (_GLIMPSE, _GLIMPSE), interpolation=cv2.INTER_AREA)
-
-
-def _difference(a: Pixels, b: Pixels) -> float:
-    return cv2.norm(a, b, cv2.NORM_L1) / a.size
+    return 3 * sum(0 <= x < size[0] and 0 <= y < size[1] for x, y in points.tolist()) > len(points)
