@@ -19,3 +19,4 @@ fi
 python "$tools/profiles_from_cfp.py" "$data/cfp" profiles
 
 mien train "$data/300w/train" more.json profiles --from-scratch --epochs 440 -o student
+# Then copy it into the package, and run tools/measure_ranges.py.

@@ -189,3 +189,15 @@ def test_a_whole_picture_model_that_knows_no_face_is_shown_the_whole_picture():
     assert nme(model.find(pixels, Face.upright((0, 0, 9, 9))).points, points) < 8
     [whole] = mien.detect(np.zeros((50, 80), np.uint8), keypoints=model, models="offline")
     assert whole.box == (0, 0, 79, 49)
+
+
+def test_integers_hardly_move_the_points_and_a_damaged_cache_is_mended(tmp_path, monkeypatch):
+    monkeypatch.setenv("MIEN_CACHE", str(tmp_path / "cache"))
+    KeypointModel()
+    (cached,) = (tmp_path / "cache").iterdir()
+    assert cached.stat().st_size < SHIPPED.stat().st_size / 2
+    cached.write_bytes(cached.read_bytes()[:1000])
+    pixels, points = portrait("biden")
+    whole, exact = (KeypointModel(path).follow(pixels, points).points for path in (None, SHIPPED))
+    span = np.linalg.norm(exact[36] - exact[45])
+    assert 0 < np.linalg.norm(whole - exact, axis=1).mean() < 0.004 * span

@@ -1,7 +1,10 @@
 """Marking a face's points with a model that `mien train` made, such as the shipped one."""
 
+import hashlib
+import json
 import os
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property, lru_cache
 from pathlib import Path
@@ -15,7 +18,9 @@ from mien.geometry import Affine, Floats, inverse, transform
 from mien.layouts import IBUG_68, KAGGLE_15, Layout
 from mien.media.folders import PathLike, stamp_of
 from mien.media.photo import ImageLike, Photo, as_photo
+from mien.media.writing import atomically
 from mien.models.runtime import open_session
+from mien.models.weights import cache_folder
 from mien.vision.card import METADATA_KEY, Card
 from mien.vision.framing import Shape
 from mien.vision.pose import head_pose
@@ -23,6 +28,7 @@ from mien.vision.pose import head_pose
 ModelLike: TypeAlias = "int | PathLike | KeypointModel"
 
 SHIPPED = Path(__file__).with_name("keypoints68.onnx")
+RANGES = SHIPPED.with_suffix(".json")  # of its inner values; tools/measure_ranges.py writes it
 _MOST_LOOKS = 4
 # Input sides by which a better view must move the face's rim to be worth a look. At this, one
 # detection in twenty gets a second look, and loose or tight boxes cost no accuracy.
@@ -40,8 +46,8 @@ class KeypointModel:
     A `layout` makes it give those points, which must follow from the model's own.
     """
 
-    def __init__(self, path: PathLike = SHIPPED, layout: Layout | None = None) -> None:
-        network = Path(path).read_bytes()
+    def __init__(self, path: PathLike | None = None, layout: Layout | None = None) -> None:
+        network = _shipped_on_integers() if path is None else Path(path).read_bytes()
         try:
             self._session = open_session(network)
         except Exception:  # ONNX Runtime's types vary by cause, and share no base.
@@ -121,7 +127,7 @@ def keypoint_model(choice: ModelLike) -> KeypointModel:
     if isinstance(choice, KeypointModel):
         return choice
     if layout := {"68": IBUG_68, "15": KAGGLE_15}.get(str(choice)):
-        return _loaded(SHIPPED, layout, "")
+        return _loaded(None, layout, "")
     if not isinstance(choice, str | os.PathLike):
         raise MienError(f"there is no model for {choice!r} keypoints; choose 15, 68 or a file")
     path = Path(choice, "model.onnx") if Path(choice).is_dir() else Path(choice)
@@ -131,5 +137,23 @@ def keypoint_model(choice: ModelLike) -> KeypointModel:
 
 
 @lru_cache(maxsize=4)
-def _loaded(path: Path, layout: Layout | None, version: str) -> KeypointModel:
+def _loaded(path: Path | None, layout: Layout | None, version: str) -> KeypointModel:
     return KeypointModel(path, layout)
+
+
+def _shipped_on_integers() -> bytes:
+    """Made once and cached. The file keeps its floats, for fine-tuning and for compiling."""
+    network, ranges = SHIPPED.read_bytes(), RANGES.read_bytes()
+    path = (
+        cache_folder() / f"{SHIPPED.stem}-{hashlib.sha256(network + ranges).hexdigest()[:12]}.onnx"
+    )
+    with suppress(Exception):  # It is missing or damaged; the types vary by cause.
+        open_session(cached := path.read_bytes())
+        return cached
+
+    from mien.models.integers import with_integers
+
+    network = with_integers(network, json.loads(ranges))
+    with suppress(OSError), atomically(path) as draft:
+        draft.write_bytes(network)
+    return network

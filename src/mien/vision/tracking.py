@@ -16,10 +16,8 @@ from mien.vision.pose import head_pose
 from mien.vision.search import Search
 from mien.vision.smoothing import smoothed
 
-_SEARCH_SECONDS, _IDLE_SEARCH_SECONDS = (
-    0.31,
-    0.11,
-)  # at most between searches, with faces and without
+# At most between searches, with faces and without
+_SEARCH_SECONDS, _IDLE_SEARCH_SECONDS = 0.335, 0.11
 _SEARCH_PIXELS = 110_000  # of the copy that is searched; after a cut it has four times as many
 _KEEP_PRESENCE, _START_PRESENCE = 0.5, 0.75
 _RETURN_SECONDS = 0.6  # in which a face that was lost gets its id back
