@@ -58,8 +58,9 @@ class Photo:
         for finer in range(max(known for known in self._levels if known <= level), level):
             pixels = self._levels[finer]
             half = (max(pixels.shape[1] // 2, 1), max(pixels.shape[0] // 2, 1))
-            even = pixels[: 2 * half[1], : 2 * half[0]]  # OpenCV is fast at exact halves only.
-            self._levels[finer + 1] = cv2.resize(even, half, interpolation=cv2.INTER_AREA)
+            even = pixels[: 2 * half[1], : 2 * half[0]]
+            # At an exact half this is the mean of four pixels, in half of INTER_AREA's time.
+            self._levels[finer + 1] = cv2.resize(even, half, interpolation=cv2.INTER_LINEAR_EXACT)
         return self._levels[level]
 
     def level_for(self, scale: float, detail: float = math.inf) -> tuple[Pixels, Affine]:

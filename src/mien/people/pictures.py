@@ -1,18 +1,16 @@
 """Pictures to show, by the id of a face or a photo."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 from mien.errors import NotFound
-from mien.people.database import Database
+from mien.people.database import LISTED, Database, listed
 from mien.people.records import is_unchanged, paths_of
 
 
-def thumbnail(db: Database, face: int) -> bytes:
-    """A face's small JPEG, which is there even when its photo is out of reach."""
-    jpeg: bytes | None = db.value("SELECT jpeg FROM thumbnails WHERE face = ?", face)
-    if jpeg is None:
-        raise NotFound(f"there is no face {face}")
-    return jpeg
+def thumbnails(db: Database, faces: Sequence[int]) -> dict[int, bytes]:
+    """Faces' small JPEGs, which are there even when their photos are out of reach."""
+    return dict(db.run(f"SELECT face, jpeg FROM thumbnails WHERE face IN {LISTED}", listed(faces)))
 
 
 def file_of(db: Database, photo: int) -> Path:

@@ -14,7 +14,7 @@ _LOOPBACK = re.compile(r"(127\.0\.0\.1|localhost)(:\d+)?")  # Any port: an SSH t
 _HEADERS = [
     (
         b"content-security-policy",
-        b"default-src 'self'; img-src 'self' blob:; media-src blob:; base-uri 'none'; "
+        b"default-src 'self'; img-src 'self' data:; media-src blob:; base-uri 'none'; "
         b"form-action 'none'; frame-ancestors 'none'",
     ),
     (b"cross-origin-resource-policy", b"same-origin"),

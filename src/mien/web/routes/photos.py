@@ -1,5 +1,6 @@
 """The library's photos, always by id, and questions about an uploaded one."""
 
+import base64
 import io
 from contextlib import closing
 from typing import Annotated, Any, Literal
@@ -9,7 +10,7 @@ from fastapi.concurrency import run_in_threadpool
 from PIL import Image
 from pydantic import BaseModel
 
-from mien.errors import PhotoError
+from mien.errors import NotFound, PhotoError
 from mien.geometry import Box
 from mien.media.photo import Photo
 from mien.people import pictures
@@ -78,7 +79,18 @@ def image(desk: AtDesk, photo: Id, size: Annotated[int, Query(ge=16, le=8192)] =
 @router.get("/faces/{face}/image", response_class=Jpeg)
 async def thumbnail(desk: AtDesk, face: Id) -> Jpeg:
     """A face, upright, at 144 px."""
-    return Jpeg(pictures.thumbnail(desk.thumbnails, face))
+    if not (found := pictures.thumbnails(desk.thumbnails, [face])):
+        raise NotFound(f"there is no face {face}")
+    return Jpeg(found[face])
+
+
+@router.get("/faces/images")
+async def thumbnails(
+    desk: AtDesk, faces: Annotated[list[Id], Query(alias="id", max_length=100)]
+) -> dict[int, str]:
+    """Several faces' JPEGs in base64, by id. Faces that are gone are left out."""
+    found = pictures.thumbnails(desk.thumbnails, faces)
+    return {face: base64.b64encode(jpeg).decode() for face, jpeg in found.items()}
 
 
 @router.post("/detect", **_FOUND)

@@ -1,6 +1,6 @@
 // Building pages. Text only ever enters them as text.
 
-import { address } from "./api.js";
+import { thumbnail } from "./api.js";
 
 /** An element, as in `h("a.card", { href, onclick }, "text", child)`. Null and false are skipped. */
 export function h(selector, attributes = {}, ...children) {
@@ -32,10 +32,12 @@ export const count = (number, noun, plural = `${noun}s`) =>
 
 export const labelOf = (person) => person.name ?? `Person ${person.id}`;
 
-export const faceImage = (face) =>
-  face == null
-    ? h("span.face")
-    : h("img.face", { src: address(`faces/${face}/image`), alt: "", draggable: "false" });
+export function faceImage(face) {
+  if (face == null) return h("span.face");
+  const image = h("img.face", { alt: "", draggable: "false" });
+  thumbnail(face).then((jpeg) => jpeg && (image.src = `data:image/jpeg;base64,${jpeg}`));
+  return image;
+}
 
 /** A button. With a `key`, pressing that key anywhere on the page clicks it. */
 export const button = (kind, label, onclick, key) =>
