@@ -18,7 +18,7 @@ from mien.vision.smoothing import smoothed
 
 # At most between searches, with faces and without
 _SEARCH_SECONDS, _IDLE_SEARCH_SECONDS = 0.335, 0.11
-_SEARCH_PIXELS = 110_000  # of the copy that is searched; after a cut it has four times as many
+_SEARCH_SIDE = 250  # px of the short side of the copy that is searched; after a cut, twice that
 _KEEP_PRESENCE, _START_PRESENCE = 0.5, 0.75
 _RETURN_SECONDS = 0.6  # in which a face that was lost gets its id back
 _DOUBT_SECONDS = 1.5  # that a track may last without the detector's support
@@ -84,7 +84,7 @@ class Tracker:
         patience = _SEARCH_SECONDS if self._tracks and not self._lost else _IDLE_SEARCH_SECONDS
         if is_cut or len(self._tracks) < len(before) or time + step - self._searched > patience:
             is_fresh = is_cut and not self._tracks
-            self._look_around(photo, pixels, _SEARCH_PIXELS * (4 if is_fresh else 1))
+            self._look_around(photo, pixels, _SEARCH_SIDE * (2 if is_fresh else 1))
         return [_face_of(each, photo.size) for each in sorted(self._tracks, key=lambda t: t.id)]
 
     def _follow(
@@ -106,10 +106,10 @@ class Tracker:
         track.seen = self._time
         return True
 
-    def _look_around(self, photo: Photo, pixels: Pixels, budget: int) -> None:
+    def _look_around(self, photo: Photo, pixels: Pixels, side: int) -> None:
         """Starts a track on each new face, and ends those that the detector keeps denying."""
         self._searched = self._time
-        scale = min(math.sqrt(budget / math.prod(photo.size)), 1)
+        scale = min(side / min(photo.size), 1)
         hints = self._search.glance(photo, scale)
         shared = overlaps([hint.box for hint in hints], _boxes(self._tracks), of_smaller=True)
         for track, support in zip(list(self._tracks), shared.max(axis=0, initial=0), strict=True):
