@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from onnx import helper, numpy_helper
 
 _OPSET, _IR_VERSION = 17, 8
+_OWN_DOMAINS = ("", "ai.onnx")
 
 
 @dataclass
@@ -18,6 +19,12 @@ class Node:
     inputs: list[str]
     output: str
     attributes: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether it is one of ONNX's own operators, whose result follows from its inputs alone."""
+        nested = any(isinstance(each, onnx.GraphProto) for each in self.attributes.values())
+        return onnx.defs.has(self.op) and not nested and not self.op.startswith("Random")
 
 
 @dataclass
@@ -29,14 +36,19 @@ class Graph:
     nodes: list[Node] = field(default_factory=list)
     weights: dict[str, NDArray[Any]] = field(default_factory=dict)
     outputs: list[str] = field(default_factory=list)
+    opset: int = _OPSET  # that of the file which it came from
 
     @classmethod
     def load(cls, path: Path, shape: tuple[int | str, ...]) -> Self:
         """An ONNX file's graph. Inputs after the first are weights that it lists there."""
-        graph = onnx.load_model_from_string(path.read_bytes()).graph
+        return cls.from_proto(onnx.load_model_from_string(path.read_bytes()), shape)
+
+    @classmethod
+    def from_proto(cls, model: onnx.ModelProto, shape: tuple[int | str, ...]) -> Self:
+        graph = model.graph
         nodes = [
             Node(
-                node.op_type,
+                node.op_type if node.domain in _OWN_DOMAINS else f"{node.domain}.{node.op_type}",
                 list(node.input),
                 node.output[0],
                 {item.name: helper.get_attribute_value(item) for item in node.attribute},
@@ -44,7 +56,9 @@ class Graph:
             for node in graph.node
         ]
         weights = {tensor.name: numpy_helper.to_array(tensor) for tensor in graph.initializer}
-        return cls(graph.input[0].name, shape, nodes, weights, [out.name for out in graph.output])
+        outputs = [out.name for out in graph.output]
+        versions = [each.version for each in model.opset_import if each.domain in _OWN_DOMAINS]
+        return cls(graph.input[0].name, shape, nodes, weights, outputs, max(versions, default=1))
 
     def add(self, op: str, *inputs: str | ArrayLike, **attributes: Any) -> str:
         """Appends a node, whose inputs are names or new weights, and returns its output's name."""
@@ -55,7 +69,7 @@ class Graph:
 
     def weight(self, values: ArrayLike) -> str:
         """Stores a constant, with floats as float32, and returns its name."""
-        array, name = np.asarray(values), f"weight_{len(self.weights)}"
+        array, name = np.asarray(values), f"mien/weight_{len(self.weights)}"
         self.weights[name] = array.astype(np.float32) if array.dtype.kind == "f" else array
         return name
 

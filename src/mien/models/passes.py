@@ -1,7 +1,12 @@
 """Rewrites that keep what a graph computes and make it faster."""
 
+from collections.abc import Mapping
+from typing import Any
+
 import numpy as np
-from onnx import numpy_helper
+from numpy.typing import NDArray
+from onnx import helper
+from onnx.reference import ReferenceEvaluator
 
 from mien.geometry import Floats
 from mien.models.graph import Graph, Node
@@ -25,31 +30,33 @@ def drop_unused(graph: Graph) -> None:
 
 
 def fold_constants(graph: Graph) -> None:
-    """Computes quantised and reshaped weights once, so that later passes see plain floats."""
-    for node in list(graph.nodes):
-        if not all(name in graph.weights for name in node.inputs):
-            continue
-        inputs = [graph.weights[name] for name in node.inputs]
-        if node.op == "Constant":
-            value = numpy_helper.to_array(node.attributes["value"])
-        elif node.op == "Reshape":
-            value = inputs[0].reshape(inputs[1])
-        elif node.op == "DequantizeLinear" and "block_size" in node.attributes:
-            axis, block = node.attributes["axis"], node.attributes["block_size"]
-            blocks = np.arange(inputs[0].shape[axis]) // block
-            scale, zero = (each.take(blocks, axis) for each in inputs[1:])
-            value = (inputs[0].astype(np.float32) - zero) * scale
+    """Computes what follows from weights alone, so that later passes see plain floats."""
+    nodes = []
+    for node in graph.nodes:
+        if node.is_plain and all(name in graph.weights for name in node.inputs if name):
+            graph.weights[node.output] = evaluate(node, graph.weights, graph.opset)
         else:
-            continue
-        graph.weights[node.output] = value
-        graph.nodes.remove(node)
+            nodes.append(node)
+    graph.nodes = nodes
+
+
+def evaluate(node: Node, values: Mapping[str, Any], opset: int) -> NDArray[Any]:
+    """A node's result, by ONNX's reference implementation."""
+    attributes = dict(node.attributes)
+    part, parts = attributes.pop("part", 0), attributes.pop("parts", 1)  # of a Split
+    outputs = [f"{node.output}/{index}" for index in range(parts)]
+    proto = helper.make_node(node.op, node.inputs, outputs, **attributes)
+    inputs = {name: values[name] for name in node.inputs if name}
+    return np.asarray(ReferenceEvaluator(proto, opsets={"": opset}).run(None, inputs)[part])
 
 
 def fold_batch_norms(graph: Graph) -> None:
     """Moves each batch normalisation that follows a convolution into that convolution."""
     for node in [node for node in graph.nodes if node.op == "BatchNormalization"]:
         conv = graph.sole_producer(node.inputs[0])
-        if conv is not None and conv.op == "Conv":
+        if conv is None or conv.op != "Conv" or node.attributes.get("training_mode"):
+            continue
+        if all(name in graph.weights for name in conv.inputs[1:] + node.inputs[1:]):
             gamma, beta, mean, variance = (graph.weights[name] for name in node.inputs[1:])
             gain = gamma / np.sqrt(variance + node.attributes.get("epsilon", 1e-5))
             _rescale(graph, conv, gain, beta - mean * gain)
@@ -89,6 +96,6 @@ def _rescale(graph: Graph, conv: Node, gain: Floats, shift: Floats) -> None:
     """Makes a convolution give `gain * output + shift`, channel by channel."""
     kernel, *bias = (graph.weights[name] for name in conv.inputs[1:])
     conv.inputs[1:] = [
-        graph.weight(kernel * gain.reshape(-1, 1, 1, 1)),
+        graph.weight((kernel.T * gain).T),
         graph.weight((bias[0] * gain if bias else 0) + shift),
     ]

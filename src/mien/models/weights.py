@@ -12,7 +12,7 @@ from mien.errors import WeightsError
 from mien.media.writing import atomically
 from mien.models.catalogue import OFFLINE, STANDARD, Pack, Weights, pack_named
 
-_CONVERSION = 1  # raise it when an importer or a pass changes what it writes
+_CONVERSION = 2  # raise it when an importer or a pass changes what it writes
 _INSTALL_OFFLINE = "install the offline extra (`pip install '.[offline]'` in mien's folder)"
 
 

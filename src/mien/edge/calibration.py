@@ -1,0 +1,89 @@
+"""Sample inputs for 8-bit models, and the ranges that a network's values take on them."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from mien.edge.checking import Reference, Sample
+from mien.edge.model import Model
+from mien.edge.quantising import Statistics
+from mien.errors import CompileError, PhotoError
+from mien.geometry import Floats, resizing
+from mien.media.folders import walk
+from mien.media.kinds import Kind, kind_of
+from mien.media.photo import Photo
+from mien.models.weights import choose_pack
+from mien.vision.pipeline import search_for
+
+_MOST_SAMPLES = 128
+_KEPT_SHARE = 0.9  # of samples, whose every value a range holds
+
+
+def samples_from(place: Path, model: Model, pack: str | None) -> list[Sample]:
+    """From a folder of photos, or from a .npy file of inputs as the network takes them."""
+    if len(model.inputs) > 1:
+        raise CompileError("--int8 takes a network with one input; leave it out")
+    if not place.exists():
+        raise CompileError(f"{place}: there is no such folder; give --int8 a folder of faces")
+    (shape,) = model.inputs.values()
+    if place.suffix == ".npy":
+        return [[each] for each in _arrays(place, shape)]
+    files = [Path(found.path) for found in walk([place]) if not found.error]
+    photos = [path for path in files if kind_of(path) is Kind.PHOTO]
+    samples = []
+    for path in photos[:: -(-len(photos) // _MOST_SAMPLES) or 1]:
+        try:
+            samples.append([_shown(Photo(path), model, pack).astype(np.float32)])
+        except PhotoError:
+            continue  # The others serve as well.
+    if not samples:
+        raise CompileError(f"{place}: it has no photo that can be read; give a folder of faces")
+    return samples
+
+
+def calibrate(model: Model, samples: Sequence[Sample]) -> dict[str, Statistics]:
+    """The range of each value that a convolution or a matrix product takes."""
+    graph = model.graph
+    layers = [
+        node for node in graph.nodes if node.op in ("Conv", "ConvTranspose", "Gemm", "MatMul")
+    ]
+    names = sorted({node.inputs[0] for node in layers} - graph.weights.keys())
+    if not names:
+        raise CompileError("it has no layer that could work in 8 bits; leave out --int8")
+    reference = Reference(model, names)
+    extremes = np.array([[(-x.min(), x.max()) for x in reference(each)] for each in samples])
+    if not np.isfinite(extremes).all():
+        raise CompileError("it gives values that are not finite on the samples for --int8")
+    ranges = np.quantile(extremes, _KEPT_SHARE, axis=0).tolist()
+    return {name: Statistics(-low, high) for name, (low, high) in zip(names, ranges, strict=True)}
+
+
+def _arrays(path: Path, shape: tuple[int, ...]) -> list[Floats]:
+    try:
+        array = np.load(path).astype(np.float32)
+    except (ValueError, EOFError, AttributeError):
+        raise CompileError(f"{path}: it is no array of numbers; save it with numpy.save") from None
+    if not array.size or array.shape[1:] not in (shape, shape[1:]) or array.size % np.prod(shape):
+        raise CompileError(f"{path}: its shape is {array.shape}; stack inputs of shape {shape}")
+    return list(array.reshape(-1, *shape)[:_MOST_SAMPLES])
+
+
+def _shown(photo: Photo, model: Model, pack: str | None) -> Floats:
+    """A keypoint model sees a face as it would in use. Any other sees the whole photo, 0 to 255."""
+    (shape,) = model.inputs.values()
+    if model.card:
+        framing = model.card.framing
+        faces = search_for(choose_pack(pack))(photo) if framing.face else []
+        largest = max(faces, key=lambda face: face.size, default=None)
+        view = framing.around(largest) if largest else framing.of_picture(photo.size)
+        return framing.prepared(photo.warp(view, framing.size))[None].astype(np.float32)
+    axis = next((axis for axis in (1, 3) if len(shape) == 4 and shape[axis] in (1, 3)), None)
+    if axis is None:
+        raise CompileError(f"its input {shape} is no picture; give --int8 a .npy file of inputs")
+    height, width = (shape[each] for each in (1, 2, 3) if each != axis)
+    pixels = photo.warp(resizing(photo.size, (width, height)), (width, height))
+    if shape[axis] == 1:
+        pixels = cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY)[..., None]
+    return np.broadcast_to(np.moveaxis(pixels[None], 3, axis), shape).astype(np.float32)

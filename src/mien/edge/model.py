@@ -1,0 +1,166 @@
+"""Opening the model that is to be compiled: a user's ONNX file, or one of mien's by name."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import onnx
+from google.protobuf.message import DecodeError
+from onnx import TensorProto, helper
+
+from mien.edge.tensors import Shape
+from mien.errors import CompileError
+from mien.media.folders import PathLike
+from mien.models import importers, passes
+from mien.models.catalogue import DLIB_RESNET, SFACE, YUNET
+from mien.models.graph import Graph, Node
+from mien.models.weights import fetch
+from mien.vision.card import METADATA_KEY, Card
+from mien.vision.keypoints import SHIPPED
+
+_CATALOGUE = {  # weights, licence and the side of the input unless another is asked for
+    "yunet": (YUNET.weights[0], YUNET.licence, 640),
+    "sface": (SFACE.weights, SFACE.licence, SFACE.side),
+    "dlib": (DLIB_RESNET.weights, DLIB_RESNET.licence, DLIB_RESNET.side),
+}
+NAMES = (SHIPPED.stem, *_CATALOGUE)
+_OLDEST_OPSET = 7  # the oldest that ONNX Runtime runs
+_MOST_INPUT_VALUES = 2**26
+
+
+@dataclass(frozen=True)
+class Model:
+    name: str  # what its files are called
+    proto: onnx.ModelProto  # as ONNX Runtime is given it
+    graph: Graph  # with its constants and batch norms folded
+    inputs: dict[str, Shape]
+    integers: frozenset[str]  # the values that are not floats
+    card: Card | None = None
+    licences: tuple[str, ...] = ()
+    brightest: float = 1.0  # the top of its inputs' range, as far as that is known
+
+
+def open_model(choice: PathLike | int, shapes: Sequence[Shape] = ()) -> Model:
+    """From a file, a training run's folder or one of `NAMES`."""
+    word = str(choice)
+    if word in _CATALOGUE and not _file_of(Path(word)).is_file():
+        weights, licence, side = _CATALOGUE[word]
+        network = getattr(importers, weights.importer)(fetch(weights)).serialise()
+        model = as_model(word, onnx.load_from_string(network), shapes or [(1, 3, side, side)])
+        return replace(model, licences=(licence,), brightest=255)
+    path = _file_of(Path(word))
+    if not path.is_file():
+        if word not in (SHIPPED.stem, "68"):
+            raise CompileError(f"there is no such file; give an ONNX file or {', '.join(NAMES)}")
+        path = SHIPPED
+    try:
+        proto = onnx.load(path, format="protobuf")
+    except (DecodeError, onnx.checker.ValidationError) as error:
+        raise CompileError(f"it is no ONNX model, or a damaged one ({error})") from None
+    return as_model(path.stem, proto, shapes)
+
+
+def as_model(name: str, proto: onnx.ModelProto, shapes: Sequence[Shape] = ()) -> Model:
+    if not (proto.graph.input and proto.graph.output):
+        raise CompileError("it is no ONNX model, or has no input or no output")
+    inputs = _fix_inputs(proto, shapes)
+    graph = Graph.from_proto(proto, next(iter(inputs.values())))
+    if graph.opset < _OLDEST_OPSET:
+        raise CompileError(f"its opset is {graph.opset}; export it with {_OLDEST_OPSET} or newer")
+    graph.nodes = [
+        part for pair in zip(graph.nodes, proto.graph.node, strict=True) for part in _parts(*pair)
+    ]
+    passes.drop_unused(graph)
+    _refuse_second_outputs(graph, proto)
+    passes.fold_constants(graph)
+    passes.fold_batch_norms(graph)
+    model = Model(name, proto, graph, inputs, _integers(proto))
+    return _described(model, {each.key: each.value for each in proto.metadata_props})
+
+
+def _file_of(path: Path) -> Path:
+    return path / "model.onnx" if path.is_dir() else path
+
+
+def _fix_inputs(proto: onnx.ModelProto, shapes: Sequence[Shape]) -> dict[str, Shape]:
+    """Writes a fixed shape into each input, and drops the shapes that followed from the old ones."""
+    graph = proto.graph
+    weights = {each.name for each in graph.initializer}
+    inputs = [each for each in graph.input if each.name not in weights]
+    if not inputs or (shapes and len(shapes) != len(inputs)):
+        raise CompileError(f"it has {len(inputs)} inputs; give one --shape for each, in order")
+    fixed = {}
+    for each, wanted in zip(inputs, shapes or [None] * len(inputs), strict=True):
+        kind = each.type.tensor_type
+        if kind.elem_type != TensorProto.FLOAT:
+            found = TensorProto.DataType.Name(kind.elem_type)
+            raise CompileError(f"its input {each.name!r} is {found}; export it with float32 inputs")
+        own = tuple(side.dim_value for side in kind.shape.dim)
+        told = ",".join(
+            str(s.dim_value if s.dim_value > 0 else s.dim_param or "?") for s in kind.shape.dim
+        )
+        shape = own if wanted is None else tuple(wanted)
+        if wanted is None and (not kind.HasField("shape") or min(own, default=1) < 1):
+            raise CompileError(
+                f"its input {each.name!r} has a dynamic shape ({told or 'of any rank'}); "
+                "fix it with --shape, such as --shape 1,3,112,112"
+            )
+        if min(shape, default=1) < 1 or (kind.HasField("shape") and len(shape) != len(own)):
+            raise CompileError(f"the shape {shape} does not suit its input {each.name!r} ({told})")
+        if math.prod(shape) > _MOST_INPUT_VALUES:
+            raise CompileError(
+                f"an input may have {_MOST_INPUT_VALUES:,} values; choose a smaller one"
+            )
+        each.CopyFrom(helper.make_tensor_value_info(each.name, TensorProto.FLOAT, shape))
+        fixed[each.name] = shape
+    del graph.value_info[:]
+    for each in graph.output:
+        each.type.tensor_type.ClearField("shape")
+    return fixed
+
+
+def _parts(node: Node, proto: onnx.NodeProto) -> list[Node]:
+    """A node has one output here, so a Split becomes a node for each of its parts."""
+    if node.op != "Split":
+        return [node]
+    attributes = node.attributes | {"parts": len(proto.output)}
+    return [
+        Node(node.op, list(node.inputs), output, attributes | {"part": part})
+        for part, output in enumerate(proto.output)
+    ]
+
+
+def _refuse_second_outputs(graph: Graph, proto: onnx.ModelProto) -> None:
+    used = {name for node in graph.nodes for name in node.inputs if name} | set(graph.outputs)
+    for node in proto.graph.node:
+        if node.op_type != "Split" and used.intersection(node.output[1:]):
+            raise CompileError(
+                f"mien cannot compile {node.op_type} with more than its first output; "
+                "export the network without it"
+            )
+
+
+def _integers(proto: onnx.ModelProto) -> frozenset[str]:
+    if not {node.op_type for node in proto.graph.node} & {"ArgMax", "ArgMin", "Cast"}:
+        return frozenset()  # which saves a copy of all the weights
+    typed = onnx.shape_inference.infer_shapes(proto).graph
+    floats = (TensorProto.FLOAT, TensorProto.DOUBLE, TensorProto.UNDEFINED)
+    values = (*typed.value_info, *typed.output)
+    return frozenset(each.name for each in values if each.type.tensor_type.elem_type not in floats)
+
+
+def _described(model: Model, metadata: dict[str, str]) -> Model:
+    """With what its metadata says of its points and its licence."""
+    if METADATA_KEY not in metadata:
+        keys = ("license", "licence", "model_license")
+        stated = tuple(text for key, text in metadata.items() if key.lower() in keys)
+        return replace(model, licences=stated)
+    try:
+        card = Card.from_json(metadata[METADATA_KEY])
+    except ValueError as error:
+        raise CompileError(str(error)) from None
+    takes = [(1, 1 if card.framing.grey else 3, *card.framing.size[::-1])]
+    if list(model.inputs.values()) != takes:
+        raise CompileError(f"it was trained for the shape {takes[0]}; leave out --shape")
+    return replace(model, card=card, licences=tuple(map(str, card.licences)), brightest=255)

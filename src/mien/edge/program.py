@@ -1,0 +1,89 @@
+"""A list of steps, and the few ways to add to it that all operators are written in."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from mien.edge.steps import (
+    Expression,
+    Reducer,
+    Reduction,
+    Step,
+    apply,
+    rewrite,
+    tensors_in,
+)
+from mien.edge.targets import Vectors
+from mien.edge.tensors import Quantisation, Shape, Tensor, constant, variable
+
+
+@dataclass
+class Program:
+    vectors: Vectors
+    inputs: list[Tensor] = field(default_factory=list)
+    outputs: list[Tensor] = field(default_factory=list)
+    steps: list[Step] = field(default_factory=list)
+    multiply_adds: int = 0  # of the convolutions and matrix products, as the model defines them
+    operator: str = ""  # the one that is being lowered
+
+    def write(self, output: Tensor, value: Expression) -> Tensor:
+        if output.size:
+            self.steps.append(Step(output, value, (self.operator,)))
+        return output
+
+    def compute(self, value: Expression, like: Tensor | None = None) -> Tensor:
+        """A new tensor, from ones that broadcast. It lies as `like` or else as the largest does."""
+        tensors = tensors_in(value)
+        shape = np.broadcast_shapes(*(each.shape for each in tensors))
+        largest = max(tensors, key=lambda each: (not each.is_constant, each.distinct))
+        output = variable(shape, (like or largest.broadcast(shape)).order)
+        return self.write(output, rewrite(value, lambda each: each.broadcast(shape)))
+
+    def map(self, form: str, *arguments: Expression) -> Tensor:
+        return self.compute(apply(form, *arguments))
+
+    def reduce(self, reducer: Reducer, x: Tensor, axes: Sequence[int]) -> Tensor:
+        """The reduced axes stay, with length 1."""
+        axes = [axis % x.rank for axis in axes]
+        output = variable([1 if a in axes else n for a, n in enumerate(x.shape)], x.order)
+        kept = output.viewed(pair for axis, pair in enumerate(output.axes) if axis not in axes)
+        self.write(kept, Reduction(reducer, x.moved_last(axes), tuple(x.shape[a] for a in axes)))
+        return output
+
+    def mean(self, x: Tensor, axes: Sequence[int]) -> Tensor:
+        total = self.reduce("sum", x, axes)
+        return self.map("{0} * {1}", total, total.size / x.size)
+
+    def copy(self, x: Tensor, order: Sequence[int] | None = None) -> Tensor:
+        if x.is_constant:
+            return constant(x.array, x.buffer.dtype)
+        return self.write(variable(x.shape, order), x)
+
+    def reshape(self, x: Tensor, shape: Sequence[int]) -> Tensor:
+        view = x.reshaped(shape) or self.copy(x).reshaped(shape)
+        assert view is not None
+        return view
+
+    def pad(
+        self,
+        x: Tensor,
+        margins: Sequence[tuple[int, int]],
+        fill: Expression = 0.0,
+        order: Sequence[int] | None = None,
+        quantisation: Quantisation | None = None,
+    ) -> Tensor:
+        """A copy with margins before and after each axis. Fusion mostly does away with the copy."""
+        shape: Shape = tuple(n + sum(both) for n, both in zip(x.shape, margins, strict=True))
+        inside = padded = variable(shape, order or x.order, quantisation=quantisation)
+        rims = []
+        for axis in padded.order:
+            start = margins[axis][0]
+            stop = start + x.shape[axis]
+            rims += [inside.sliced(axis, 0, start), inside.sliced(axis, stop, None)]
+            inside = inside.sliced(axis, start, stop)
+        self.write(inside, x)
+        for rim in filter(lambda rim: rim.size, rims):
+            value = fill.broadcast(rim.shape) if isinstance(fill, Tensor) else fill
+            self.steps.append(Step(rim, value, ("Pad",)))
+        return padded
