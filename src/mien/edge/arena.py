@@ -55,7 +55,7 @@ def plan(nests: Sequence[Nest]) -> Arena:
 def _overwritable(nest: Nest) -> list[Buffer]:
     """The inputs whose every element is read just before the same one of the output is written."""
     output, inputs = nest.step.output, nest.step.inputs
-    if nest.overlaps or not output.is_whole:
+    if nest.step.reductions or nest.overlaps or not output.is_whole:
         return []
     return [
         each.buffer

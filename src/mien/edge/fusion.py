@@ -64,8 +64,10 @@ def _joined(writer: Step, reader: Step) -> Step:
         def to_writer(tensor: Tensor) -> Tensor:
             return _remapped(written, read, tensor)
 
-        value = rewrite(reader.value, to_writer, {read: writer.value})
-        return Step(to_writer(reader.output), value, operators)
+        output = to_writer(reader.output)
+        if written.size > 1 and output.strides[written.order[-1]] != 1:
+            raise _NotAViewError  # A tile's scattered stores would evict one another.
+        return Step(output, rewrite(reader.value, to_writer, {read: writer.value}), operators)
     if _is_pooled(writer, reader, read) if writer.reductions else _may_inline(writer, reader):
         moved = rewrite(writer.value, lambda tensor: _remapped(read, written, tensor))
         return Step(reader.output, rewrite(reader.value, lambda x: x, {read: moved}), operators)

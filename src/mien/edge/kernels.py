@@ -37,7 +37,7 @@ def kernel(nest: Nest, in_place: bool) -> Kernel:
         f"{{{', '.join(map(literal, nest.views[each].buffer.values))}}};"  # type: ignore[arg-type]
         for each in writer.matrices
     ]
-    body = indent("\n".join([*tables, *writer.body()]), "    ")
+    body = indent("\n".join([*tables, *writer.body(in_place)]), "    ")
     joiner = ", " if len(parameters) <= 2 else ",\n        "
     return Kernel(f"({joiner.join(parameters)})\n{{\n{body}\n}}", [nest.views[x] for x in passed])
 
@@ -58,15 +58,19 @@ class _Writer:
     def type_of(self, tensor: Tensor) -> str:
         return "const " * (tensor != self.nest.step.output) + c_type(tensor.buffer.dtype)
 
-    def body(self) -> list[str]:
+    def body(self, in_place: bool) -> list[str]:
         nest = self.nest
         formula = self._formula(1 if nest.is_horizontal else self._lanes_used)
-        store = formula.store(formula.text(nest.step.value))
-        lines = [
-            *self._reduced(1),
-            *self._aimed([nest.step.output, *tensors_in(nest.step.value, deep=False)]),
-            *self._over_tile(self._tile_of(None), [*formula.lines, store]),
-        ]
+        value, tile = formula.text(nest.step.value), self._tile_of(None)
+        lines = self._reduced(1)
+        lines += self._aimed([nest.step.output, *tensors_in(nest.step.value, deep=False)])
+        if in_place and tile:  # Its vectors overlap, so all are read before any is written.
+            result = f"result[t{nest.vector}]"
+            lines.append(f"vec result[{nest.registers_along(nest.vector)}];")
+            lines += self._over_tile(tile, [*formula.lines, f"{result} = {value};"])
+            lines += self._over_tile(tile, [formula.store(result)])
+        else:
+            lines += self._over_tile(tile, [*formula.lines, formula.store(value)])
         return _nested([self._head("for", index) for index in self._outer_order()], lines)
 
     def _reduced(self, level: int) -> list[str]:

@@ -47,7 +47,7 @@ def lower(model: Model, vectors: Vectors, statistics: Mapping[str, Statistics]) 
         if node.op != "Concat" and any(isinstance(x, Tensor) and not x.size for x in inputs):
             call.refuse("an empty tensor")
         values[node.output] = OPERATORS[node.op](call)
-    program.operator = "Output"
+    program.operator = "Copy"
     for index, name in enumerate(graph.outputs):
         result = constant(value) if isinstance(value := values[name], np.ndarray) else value
         if not result.size:

@@ -7,14 +7,14 @@ from pathlib import Path
 
 import onnx
 from google.protobuf.message import DecodeError
-from onnx import TensorProto, helper
+from onnx import TensorProto, helper, numpy_helper
 
 from mien.edge.tensors import Shape
 from mien.errors import CompileError
 from mien.media.folders import PathLike
 from mien.models import importers, passes
 from mien.models.catalogue import DLIB_RESNET, SFACE, YUNET
-from mien.models.graph import Graph, Node
+from mien.models.graph import Graph
 from mien.models.weights import fetch
 from mien.vision.card import METADATA_KEY, Card
 from mien.vision.keypoints import SHIPPED
@@ -68,12 +68,10 @@ def as_model(name: str, proto: onnx.ModelProto, shapes: Sequence[Shape] = ()) ->
     graph = Graph.from_proto(proto, next(iter(inputs.values())))
     if graph.opset < _OLDEST_OPSET:
         raise CompileError(f"its opset is {graph.opset}; export it with {_OLDEST_OPSET} or newer")
-    graph.nodes = [
-        part for pair in zip(graph.nodes, proto.graph.node, strict=True) for part in _parts(*pair)
-    ]
     passes.drop_unused(graph)
     _refuse_second_outputs(graph, proto)
     passes.fold_constants(graph)
+    _dequantise(proto, graph)
     passes.fold_batch_norms(graph)
     model = Model(name, proto, graph, inputs, _integers(proto))
     return _described(model, {each.key: each.value for each in proto.metadata_props})
@@ -120,17 +118,6 @@ def _fix_inputs(proto: onnx.ModelProto, shapes: Sequence[Shape]) -> dict[str, Sh
     return fixed
 
 
-def _parts(node: Node, proto: onnx.NodeProto) -> list[Node]:
-    """A node has one output here, so a Split becomes a node for each of its parts."""
-    if node.op != "Split":
-        return [node]
-    attributes = node.attributes | {"parts": len(proto.output)}
-    return [
-        Node(node.op, list(node.inputs), output, attributes | {"part": part})
-        for part, output in enumerate(proto.output)
-    ]
-
-
 def _refuse_second_outputs(graph: Graph, proto: onnx.ModelProto) -> None:
     used = {name for node in graph.nodes for name in node.inputs if name} | set(graph.outputs)
     for node in proto.graph.node:
@@ -139,6 +126,14 @@ def _refuse_second_outputs(graph: Graph, proto: onnx.ModelProto) -> None:
                 f"mien cannot compile {node.op_type} with more than its first output; "
                 "export the network without it"
             )
+
+
+def _dequantise(proto: onnx.ModelProto, graph: Graph) -> None:
+    """Gives ONNX Runtime plain weights. It rejects some quantised ones, as in OpenCV's YuNet."""
+    for node in proto.graph.node:
+        if node.op_type == "DequantizeLinear" and node.output[0] in graph.weights:
+            value = numpy_helper.from_array(graph.weights[node.output[0]])
+            node.CopyFrom(helper.make_node("Constant", [], list(node.output), value=value))
 
 
 def _integers(proto: onnx.ModelProto) -> frozenset[str]:

@@ -72,10 +72,8 @@ class Nest:
 
     @property
     def overlaps(self) -> bool:
-        """Whether some elements are computed twice."""
-        tile = self.loops[self.vector].tile
-        uneven = any(loop.length % loop.tile for loop in self.loops)
-        return uneven or (tile > self.lanes and tile % self.lanes > 0)
+        """Whether some elements lie in two tiles."""
+        return any(loop.length % loop.tile for loop in self.loops)
 
     def registers_along(self, index: int) -> int:
         tile = self.loops[index].tile

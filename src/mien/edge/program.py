@@ -47,22 +47,26 @@ class Program:
         """The reduced axes stay, with length 1."""
         axes = [axis % x.rank for axis in axes]
         output = variable([1 if a in axes else n for a, n in enumerate(x.shape)], x.order)
-        kept = output.viewed(pair for axis, pair in enumerate(output.axes) if axis not in axes)
-        self.write(kept, Reduction(reducer, x.moved_last(axes), tuple(x.shape[a] for a in axes)))
+        extent = tuple(x.shape[axis] for axis in axes)
+        self.write(output.without_axes(axes), Reduction(reducer, x.moved_last(axes), extent))
         return output
 
     def mean(self, x: Tensor, axes: Sequence[int]) -> Tensor:
         total = self.reduce("sum", x, axes)
         return self.map("{0} * {1}", total, total.size / x.size)
 
-    def copy(self, x: Tensor, order: Sequence[int] | None = None) -> Tensor:
-        if x.is_constant:
-            return constant(x.array, x.buffer.dtype)
-        return self.write(variable(x.shape, order), x)
-
     def reshape(self, x: Tensor, shape: Sequence[int]) -> Tensor:
-        view = x.reshaped(shape) or self.copy(x).reshaped(shape)
-        assert view is not None
+        """A view if there is one. A copy keeps channels last, where the new shape lets it."""
+        if view := x.reshaped(shape):
+            return view
+        if x.is_constant:
+            return constant(x.array.reshape(shape))
+        axes = list(range(x.rank))
+        copies = (
+            variable(x.shape, axes[cut:] + axes[:cut]) for cut in range(x.order[-1] + 1, x.rank + 1)
+        )
+        copy, view = next((copy, view) for copy in copies if (view := copy.reshaped(shape)))
+        self.write(copy, x)
         return view
 
     def pad(

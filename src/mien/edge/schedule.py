@@ -19,6 +19,7 @@ _PER_CACHE_LINE = 2.5  # of weights, which come from the second cache or beyond
 _ACROSS_LANES = 10  # to combine the lanes of one sum
 _CACHE_WAY_BYTES, _CACHE_WAYS = 4096, 8  # Addresses that far apart compete for so many places.
 _MOST_VECTORS = 8  # along the lanes' axis of a tile
+_MOST_ROWS = 4  # that are read side by side, each in a stream of its own
 
 
 def schedule(step: Step, vectors: Vectors) -> Nest:
@@ -56,6 +57,9 @@ def _with_lanes_along(nest: Nest, index: int) -> Nest:
 def _tilings(nest: Nest, vectors: Vectors) -> Iterator[Nest]:
     """Every tile whose sums fit in the registers."""
     yield nest
+    length = nest.loops[nest.vector].length
+    if not nest.step.reductions and length % nest.lanes and length <= _MOST_VECTORS * nest.lanes:
+        yield nest.tiled({nest.vector: length})  # With no second trip, it can work in place.
     if not nest.step.reductions or _matrix_axes(nest):
         return
     innermost = nest.step.reductions[-1]
@@ -65,14 +69,15 @@ def _tilings(nest: Nest, vectors: Vectors) -> Iterator[Nest]:
         others = others[-2:]
     else:  # Its loads, which neighbours share, need registers too.
         others, registers = others[-1:], registers // 4
-    length = nest.loops[nest.vector].length
     widths = 1 if nest.is_horizontal else min(math.ceil(length / nest.lanes), _MOST_VECTORS)
-    sides = [_even_tiles(nest.loops[index].length, registers) for index in others]
+    longest = _MOST_ROWS if nest.is_horizontal else registers
+    sides = [_even_tiles(nest.loops[index].length, longest) for index in others]
     for width, *tiles in product(range(1, widths + 1), *sides):
         if (sums := width * math.prod(tiles)) <= registers:
             chosen = dict(zip(others, tiles, strict=True))
             tiled = nest.tiled(chosen | {nest.vector: min(width * nest.lanes, length)})
-            held = min(_loads(tiled, each) for each in tensors_in(innermost))
+            # A tile's shorter side stays in registers. LLVM fetches a broadcast one turn early.
+            held = min(sums // width, width + 1)
             if not reuses or sums + held < registers:
                 yield tiled
 

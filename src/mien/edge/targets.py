@@ -15,8 +15,8 @@ class Vectors:
     integer_registers: int
 
 
-AVX512, AVX, SSE = Vectors(16, 32, 32), Vectors(8, 16, 16), Vectors(4, 16, 16)
-NEON, NEON32 = Vectors(4, 32, 32), Vectors(4, 16, 16)
+AVX512, AVX, SSE = Vectors(16, 32, 32), Vectors(8, 16, 16), Vectors(4, 15, 15)
+NEON, NEON32 = Vectors(4, 32, 32), Vectors(4, 12, 12)  # Without FMA, products need room.
 # Scalar tiles are smaller than the registers allow, as larger ones only add code.
 SCALAR, SMALL_SCALAR = Vectors(1, 21, 16), Vectors(1, 16, 10)
 

@@ -120,6 +120,9 @@ class Tensor:
         """Repeated along new axes, which come before the one `at`."""
         return self.viewed([*self.axes[:at], *((n, 0) for n in lengths), *self.axes[at:]])
 
+    def without_axes(self, dropped: Sequence[int]) -> "Tensor":
+        return self.transposed(axis for axis in range(self.rank) if axis not in dropped)
+
     def broadcast(self, shape: Shape) -> "Tensor":
         strides = (0,) * (len(shape) - self.rank) + self.strides
         return replace(self, shape=tuple(shape), strides=strides)

@@ -1,6 +1,7 @@
 """A network as plain lists and arrays, for importers to build and passes to rewrite."""
 
 from dataclasses import dataclass, field
+from itertools import count
 from pathlib import Path
 from typing import Any, Self
 
@@ -46,15 +47,7 @@ class Graph:
     @classmethod
     def from_proto(cls, model: onnx.ModelProto, shape: tuple[int | str, ...]) -> Self:
         graph = model.graph
-        nodes = [
-            Node(
-                node.op_type if node.domain in _OWN_DOMAINS else f"{node.domain}.{node.op_type}",
-                list(node.input),
-                node.output[0],
-                {item.name: helper.get_attribute_value(item) for item in node.attribute},
-            )
-            for node in graph.node
-        ]
+        nodes = [part for node in graph.node for part in _nodes_of(node)]
         weights = {tensor.name: numpy_helper.to_array(tensor) for tensor in graph.initializer}
         outputs = [out.name for out in graph.output]
         versions = [each.version for each in model.opset_import if each.domain in _OWN_DOMAINS]
@@ -69,7 +62,8 @@ class Graph:
 
     def weight(self, values: ArrayLike) -> str:
         """Stores a constant, with floats as float32, and returns its name."""
-        array, name = np.asarray(values), f"mien/weight_{len(self.weights)}"
+        array, names = np.asarray(values), (f"mien/weight_{n}" for n in count(len(self.weights)))
+        name = next(name for name in names if name not in self.weights)
         self.weights[name] = array.astype(np.float32) if array.dtype.kind == "f" else array
         return name
 
@@ -92,3 +86,15 @@ class Graph:
         opsets = [helper.make_opsetid("", _OPSET)]
         model = helper.make_model(graph, opset_imports=opsets, ir_version=_IR_VERSION)
         return bytes(model.SerializeToString())
+
+
+def _nodes_of(node: onnx.NodeProto) -> list[Node]:
+    """A node has one output here: its first or, for a Split, `part` out of `parts`."""
+    op = node.op_type if node.domain in _OWN_DOMAINS else f"{node.domain}.{node.op_type}"
+    attributes = {item.name: helper.get_attribute_value(item) for item in node.attribute}
+    if op != "Split":
+        return [Node(op, list(node.input), node.output[0], attributes)]
+    return [
+        Node(op, list(node.input), output, attributes | {"part": part, "parts": len(node.output)})
+        for part, output in enumerate(node.output)
+    ]

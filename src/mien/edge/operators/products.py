@@ -87,18 +87,14 @@ def _convolve(
 
 @lowers("MatMul")
 def _matmul(call: Call) -> Tensor:
-    a, b = call.tensors
-    rows, columns = a.with_axes(0, [1] * (a.rank == 1)), b.with_axes(1, [1] * (b.rank == 1))
-    y = _matrix_product(call, rows, columns)
-    added = [y.rank - 2] * (a.rank == 1) + [y.rank - 1] * (b.rank == 1)
-    return y.transposed(axis for axis in range(y.rank) if axis not in added)
+    return _matrix_product(call, *call.tensors)
 
 
 @lowers("Gemm")
 def _gemm(call: Call) -> Tensor:
     a, b = (
-        call[index].transposed([1, 0]) if call.attribute(name) else call[index]
-        for index, name in enumerate(("transA", "transB"))
+        each.moved_last([each.rank - 2]) if call.attribute(name) else each
+        for each, name in ((call[0], "transA"), (call[1], "transB"))
     )
 
     def scaled(value: Expression, name: str) -> Expression:
@@ -112,7 +108,12 @@ def _gemm(call: Call) -> Tensor:
 
 
 def _matrix_product(call: Call, a: Tensor, b: Tensor) -> Tensor:
-    """(..., M, K) by (..., K, N)."""
+    """(..., M, K) by (..., K, N). A vector stands for one row of `a`, or one column of `b`."""
+    if a.rank == 1:
+        y = _matrix_product(call, a.with_axes(0, [1]), b)
+        return y.without_axes([y.rank - min(b.rank, 2)])
+    if b.rank == 1:
+        return _matrix_product(call, a, b.with_axes(1, [1])).without_axes([a.rank - 1])
     depth = a.shape[-1]
     if b.size >= _SMALLEST_INTEGER_MATRIX and (quantisation := _quantisation(call, b, depth)):
         a = call.program.write(variable(a.shape, quantisation=quantisation), a)

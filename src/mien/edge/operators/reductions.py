@@ -90,6 +90,4 @@ def _standardise(call: Call) -> Tensor:
 
 
 def _with_kept_axes(call: Call, reduced: Tensor, axes: Sequence[int]) -> Tensor:
-    if call.attribute("keepdims", 1):
-        return reduced
-    return reduced.transposed(axis for axis in range(reduced.rank) if axis not in axes)
+    return reduced if call.attribute("keepdims", 1) else reduced.without_axes(axes)

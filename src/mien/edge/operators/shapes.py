@@ -52,8 +52,7 @@ def _flatten(call: Call) -> Tensor:
 def _squeeze(call: Call) -> Tensor:
     x = call[0]
     single = [axis for axis, length in enumerate(x.shape) if length == 1]
-    dropped = [axis % x.rank for axis in call.setting(1, "axes", single)]
-    return x.transposed(axis for axis in range(x.rank) if axis not in dropped)
+    return x.without_axes([axis % x.rank for axis in call.setting(1, "axes", single)])
 
 
 @lowers("Unsqueeze")
@@ -89,7 +88,7 @@ def _slice(call: Call) -> Tensor:
 
 @lowers("Split")
 def _split(call: Call) -> Tensor:
-    """One of its results: `model` makes a node for each."""
+    """One of its results: the graph has a node for each."""
     axis, part, count = call.axis(0), call.attribute("part"), call.attribute("parts")
     even = [math.ceil(call[0].shape[axis] / count)] * count
     edges = [0, *accumulate(call.setting(1, "split", even))]
@@ -122,17 +121,22 @@ def _gather(call: Call) -> Tensor:
 @lowers("Pad")
 def _pad(call: Call) -> Tensor:
     x, pads, mode = call[0], call.setting(1, "pads"), call.attribute("mode", "constant")
-    margins = [(0, 0)] * x.rank
-    axes = call.setting(3, "axes", range(x.rank))
-    for axis, before, after in zip(axes, pads[: len(axes)], pads[len(axes) :], strict=True):
-        x = x.sliced(axis, max(-before, 0), x.shape[axis] + min(after, 0))
-        margins[axis] = (max(before, 0), max(after, 0))
+    changes = np.zeros((x.rank, 2), int)  # before and after each axis; negative ones crop
+    changes[call.setting(3, "axes", list(range(x.rank)))] = np.reshape(pads, (2, -1)).T
+    margins = [(before, after) for before, after in changes.clip(min=0).tolist()]
+
+    def cropped(y: Tensor) -> Tensor:
+        for axis, (before, after) in enumerate(changes.clip(max=0).tolist()):
+            y = y.sliced(axis, -before, y.shape[axis] + after)
+        return y
+
     if not np.any(margins):
-        return x
+        return cropped(x)
     if mode == "constant":
         given = call.has(2) and call[2].size
         fill = call[2].viewed([]) if given else float(call.attribute("value", 0))
-        return call.program.pad(x, margins, fill)
+        return cropped(call.program.pad(x, margins, fill))
+    x = cropped(x)
     sources = {
         axis: np.pad(np.arange(x.shape[axis]), both, mode)
         for axis, both in enumerate(margins)
