@@ -51,14 +51,14 @@ def saved(graph, name="net.onnx"):
     return Path(name)
 
 
-def outputs_of(model, sample, tools, vectors=None, statistics=None):
+def outputs_of(model, sample, tools, vectors=None, in_bytes=None):
     """All outputs in a row. The C is tiled for `vectors`, whichever machine then runs it."""
     refuse_unsupported(model)
     tools = replace(tools, vectors=vectors or tools.vectors)
-    program = lower(model, tools.vectors, statistics or {})
+    program = lower(model, tools.vectors, in_bytes or {})
     folder = Path(mkdtemp(dir=".")).resolve()
     built = executable.build(model, program, generate(model, program), tools, folder)
-    return executable.run_raw([built], [sample])[0]
+    return executable.run_raw(built, [sample])[0]
 
 
 def error_of(proto, tools=None, vectors=None):

@@ -3,6 +3,7 @@
 import re
 import warnings
 from collections import defaultdict
+from itertools import chain
 
 import numpy as np
 import pytest
@@ -16,11 +17,10 @@ from mien.errors import CompileError
 from tests.edge.support import outputs_of
 from tests.support import ROOT
 
-# Inputs from this one on say what the operator does, and must be known when it is compiled.
-FIRST_SETTING = dict.fromkeys(
-    "ConvTranspose Dropout Expand Gather ReduceL2 ReduceMax ReduceMean ReduceMin ReduceSum "
-    "Reshape Resize Slice Split Squeeze Tile Unsqueeze Upsample Pad".split(),
-    1,
+# Their inputs after the first say what they do, and must be known when they are compiled.
+WITH_SETTINGS = re.compile(
+    "ConvTranspose|Dropout|Expand|Gather|Pad|Reduce.*|Reshape|Resize|Slice|Split|Squeeze|Tile"
+    "|Unsqueeze|Upsample"
 )
 # What docs/edge.md says is refused
 REFUSED = re.compile(
@@ -58,7 +58,7 @@ def prepared(case):
     model.opset_import[0].version = max(model.opset_import[0].version, 7)  # Not is still at 1.
     if graph.node[0].op_type == "LayerNormalization":
         del graph.output[1:]  # the mean and deviation, which only training needs
-    first_setting = FIRST_SETTING.get(graph.node[0].op_type, len(inputs))
+    first_setting = 1 if WITH_SETTINGS.fullmatch(graph.node[0].op_type) else len(inputs)
     for index, (port, value) in enumerate(zip(graph.input, map(as_array, inputs), strict=True)):
         if index >= first_setting or not value.size:
             graph.initializer.append(numpy_helper.from_array(value, port.name))
@@ -87,8 +87,8 @@ def test_onnx_node_tests_pass(operator, cases, native):
         models, inputs, outputs = zip(*group, strict=True)
         for other in models[1:]:
             models[0].graph.MergeFrom(other.graph)
-        found = outputs_of(as_model("all", models[0]), sum(inputs, []), native)
-        for port, expected in zip(models[0].graph.output, sum(outputs, []), strict=True):
+        found = outputs_of(as_model("all", models[0]), list(chain(*inputs)), native)
+        for port, expected in zip(models[0].graph.output, chain(*outputs), strict=True):
             ours, found = found[: expected.size], found[expected.size :]
             wanted = expected.astype(np.float32).ravel()
             np.testing.assert_allclose(ours, wanted, rtol=1e-3, atol=1e-5, err_msg=port.name)

@@ -8,7 +8,7 @@ import numpy as np
 
 from mien.edge.checking import Reference, Sample
 from mien.edge.model import Model
-from mien.edge.quantising import Statistics
+from mien.edge.tensors import Quantisation
 from mien.errors import CompileError, PhotoError
 from mien.geometry import Floats, resizing
 from mien.media.folders import walk
@@ -18,7 +18,7 @@ from mien.models.weights import choose_pack
 from mien.vision.pipeline import search_for
 
 _MOST_SAMPLES = 128
-_KEPT_SHARE = 0.9  # of samples, whose every value a range holds
+_KEPT_SHARE = 0.99  # of samples, whose every value a range holds. Clipping more loses accuracy.
 
 
 def samples_from(place: Path, model: Model, pack: str | None) -> list[Sample]:
@@ -43,8 +43,8 @@ def samples_from(place: Path, model: Model, pack: str | None) -> list[Sample]:
     return samples
 
 
-def calibrate(model: Model, samples: Sequence[Sample]) -> dict[str, Statistics]:
-    """The range of each value that a convolution or a matrix product takes."""
+def calibrate(model: Model, samples: Sequence[Sample]) -> dict[str, Quantisation]:
+    """How to store each value that a convolution or a matrix product takes."""
     graph = model.graph
     layers = [
         node for node in graph.nodes if node.op in ("Conv", "ConvTranspose", "Gemm", "MatMul")
@@ -56,8 +56,14 @@ def calibrate(model: Model, samples: Sequence[Sample]) -> dict[str, Statistics]:
     extremes = np.array([[(-x.min(), x.max()) for x in reference(each)] for each in samples])
     if not np.isfinite(extremes).all():
         raise CompileError("it gives values that are not finite on the samples for --int8")
-    ranges = np.quantile(extremes, _KEPT_SHARE, axis=0).tolist()
-    return {name: Statistics(-low, high) for name, (low, high) in zip(names, ranges, strict=True)}
+    ranges = np.quantile(extremes, _KEPT_SHARE, axis=0).clip(min=0).tolist()
+    return {name: _spanning(*reaches) for name, reaches in zip(names, ranges, strict=True)}
+
+
+def _spanning(below: float, above: float) -> Quantisation:
+    """Zero is always exact, since padding and ReLU give it."""
+    scale = (below + above) / 255 or 1.0
+    return Quantisation(scale, round(below / scale))
 
 
 def _arrays(path: Path, shape: tuple[int, ...]) -> list[Floats]:

@@ -21,36 +21,43 @@ def build(model: Model, program: Program, source: Source, tools: Toolchain, fold
     """Builds the executable in a scratch folder."""
     if source.weights:
         (folder / f"{model.name}.weights").write_bytes(source.weights)
-    inputs, outputs = (sum(x.size for x in ports) for ports in (program.inputs, program.outputs))
-    points = len(model.card.layout) if model.card else 0
-    _, channels, height, width = program.inputs[0].shape if points else (0, 0, 0, 0)
     licence = re.sub(r"[^\w .,:;()/-]", "_", "; ".join(model.licences), flags=re.ASCII)
     arguments = [*_pointers("inputs", program.inputs), *_pointers("outputs", program.outputs)]
-    sizes = dict(inputs=inputs, outputs=outputs, channels=channels, height=height, width=width)
+    ports = library(
+        "ports.c",
+        inputs=sum(each.size for each in program.inputs),
+        outputs=sum(each.size for each in program.outputs),
+        symbol=source.symbol,
+        arguments=", ".join(arguments),
+    )
     sections = [
         source.header,
-        library("system.h"),
-        library(tools.system),
-        library("streams.c"),
-        library(
-            "ports.c", symbol=source.symbol, arguments=", ".join(arguments), points=points, **sizes
-        ),
-        library("picture.c") if points else "",
+        *map(library, ("system.h", tools.system, "streams.c")),
+        ports,
+        _picture_reader(model, program),
         library(
             "command.c",
             signature=SIGNATURE,
             licence=licence or "that of the model",
-            inputs=inputs,
+            inputs=sum(each.size for each in program.inputs),
             level=model.brightest / 255,
         ),
     ]
     return tools.build(folder, source.code, "\n".join(sections))
 
 
-def run_raw(command: Sequence[str | Path], samples: Sequence[Sequence[Floats]]) -> Floats:
+def _picture_reader(model: Model, program: Program) -> str:
+    if not model.card or program.outputs[0].size != model.card.shape.size:
+        return ""
+    _, channels, height, width = program.inputs[0].shape
+    points = len(model.card.layout)
+    return library("picture.c", points=points, channels=channels, height=height, width=width)
+
+
+def run_raw(executable: Path, samples: Sequence[Sequence[Floats]]) -> Floats:
     """All outputs in one row (N, floats) for each sample of the inputs."""
     data = b"".join(np.asarray(each, "<f4").tobytes() for sample in samples for each in sample)
-    done = subprocess.run([*command, "--raw"], input=data, capture_output=True)
+    done = subprocess.run([executable, "--raw"], input=data, capture_output=True)
     if done.returncode:
         cause = done.stderr.decode(errors="replace").strip()[:600] or f"status {done.returncode}"
         raise CompileError(f"the compiled network did not run ({cause})")

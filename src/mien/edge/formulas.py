@@ -20,11 +20,9 @@ def literal(value: float) -> str:
         rounded = np.float32(value)
     if math.isfinite(rounded):
         return f"{rounded!s}f"
-    return (
-        '__builtin_nanf("")'
-        if math.isnan(rounded)
-        else f"{'-' * bool(rounded < 0)}__builtin_inff()"
-    )
+    if math.isnan(rounded):
+        return '__builtin_nanf("")'
+    return "__builtin_inff()" if rounded > 0 else "-__builtin_inff()"
 
 
 def linear(terms: list[tuple[str, int]]) -> str:
@@ -35,7 +33,7 @@ def linear(terms: list[tuple[str, int]]) -> str:
 
 @dataclass
 class Formula:
-    """Writes expressions for the vector `t0, t1, ...` of a tile, of which `count` lanes are used."""
+    """Writes expressions for the vector `t0, t1, ...` of a tile, using `count` of its lanes."""
 
     nest: Nest
     pointers: dict[Tensor, str]  # to the start of the tile

@@ -104,7 +104,7 @@ def _without_copies(steps: list[Step]) -> list[Step]:
 
 
 def _ways_around(source: Tensor, copy: Tensor) -> list[tuple[Tensor, Tensor]]:
-    """Which may take the other's place. Floats may become bytes, but bytes must stay as they are."""
+    """Which may take the other's place. Floats may become bytes, but bytes stay bytes."""
     if source.buffer.quantisation == copy.buffer.quantisation:
         return [(source, copy), (copy, source)]
     return [] if source.buffer.quantisation else [(source, copy)]

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from mien.edge.formulas import Formula, linear, literal
-from mien.edge.nests import Nest
+from mien.edge.nests import Nest, without_repeats
 from mien.edge.steps import Reduction, tensors_in
 from mien.edge.tensors import Tensor
 
@@ -29,13 +29,13 @@ class Kernel:
 
 def kernel(nest: Nest, in_place: bool) -> Kernel:
     writer = _Writer(nest)
-    passed = [each for each in writer.names if each not in writer.matrices]
+    passed = [each for each in writer.names if each not in nest.step.matrices]
     qualifier = "" if in_place else "restrict "
     parameters = [f"{writer.type_of(each)} *{qualifier}{writer.names[each]}" for each in passed]
     tables = [
         f"static const float {writer.names[each]}[] = "
-        f"{{{', '.join(map(literal, nest.views[each].buffer.values))}}};"  # type: ignore[arg-type]
-        for each in writer.matrices
+        f"{{{', '.join(map(literal, without_repeats(nest.views[each]).array.flat))}}};"
+        for each in nest.step.matrices
     ]
     body = indent("\n".join([*tables, *writer.body(in_place)]), "    ")
     joiner = ", " if len(parameters) <= 2 else ",\n        "
@@ -45,7 +45,6 @@ def kernel(nest: Nest, in_place: bool) -> Kernel:
 class _Writer:
     def __init__(self, nest: Nest) -> None:
         self.nest, self.reductions = nest, nest.step.reductions
-        self.matrices = [tensors_in(r.term, deep=False)[-1] for r in self.reductions if r.sparse]
         self.names, self.pointers = {nest.step.output: "output"}, {nest.step.output: "y"}
         for number, each in enumerate(nest.step.inputs):
             name, letter = ("weights", "w") if each.is_constant else ("input", "x")
@@ -114,7 +113,7 @@ class _Writer:
         else:
             update = f"{name} = v{reduction.reducer}({term}, {name});"
         if reduction.sparse:
-            update = f"if ({formula.element(tensors[-1])} != 0) {update}"
+            update = f"if ({formula.element(reduction.matrix)} != 0) {update}"
         tile = self._over_tile(self._tile_of(reduction), [*formula.lines, update])
         return [*self._reduced(level + 1), *self._aimed(tensors), *tile]
 

@@ -8,9 +8,8 @@ from mien.edge.fusion import fuse
 from mien.edge.model import Model
 from mien.edge.operators import OPERATORS, Call, Value
 from mien.edge.program import Program
-from mien.edge.quantising import Statistics
 from mien.edge.targets import Vectors
-from mien.edge.tensors import Tensor, constant, variable
+from mien.edge.tensors import Quantisation, Tensor, constant, variable
 from mien.errors import CompileError
 from mien.models.passes import evaluate
 
@@ -29,21 +28,23 @@ def refuse_unsupported(model: Model) -> None:
         )
 
 
-def lower(model: Model, vectors: Vectors, statistics: Mapping[str, Statistics]) -> Program:
-    """Layers whose input has statistics work in 8 bits."""
+def lower(model: Model, vectors: Vectors, in_bytes: Mapping[str, Quantisation]) -> Program:
+    """The layers that take a value of `in_bytes` work in 8 bits."""
     graph, program = model.graph, Program(vectors)
     program.inputs = [
         variable(shape, port=f"input_{index}") for index, shape in enumerate(model.inputs.values())
     ]
     values: dict[str, Value] = graph.weights | dict(zip(model.inputs, program.inputs, strict=True))
     for node in graph.nodes:
+        if not values.keys() >= set(filter(None, node.inputs)):
+            raise CompileError("its nodes are not in running order, as ONNX asks; export it again")
         inputs = [values[name] if name else None for name in node.inputs]
         if not any(isinstance(each, Tensor) for each in inputs):
             values[node.output] = evaluate(node, values, graph.opset)
             continue
         program.operator = node.op
-        is_integer, seen = node.output in model.integers, statistics.get(node.inputs[0])
-        call = Call(program, node, graph.opset, inputs, is_integer, seen)
+        is_integer, quantisation = node.output in model.integers, in_bytes.get(node.inputs[0])
+        call = Call(program, node, graph.opset, inputs, is_integer, quantisation)
         if node.op != "Concat" and any(isinstance(x, Tensor) and not x.size for x in inputs):
             call.refuse("an empty tensor")
         values[node.output] = OPERATORS[node.op](call)

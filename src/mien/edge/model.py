@@ -3,11 +3,12 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import zip_longest
 from pathlib import Path
 
 import onnx
-from google.protobuf.message import DecodeError
 from onnx import TensorProto, helper, numpy_helper
+from onnx.inliner import inline_local_functions
 
 from mien.edge.tensors import Shape
 from mien.errors import CompileError
@@ -26,7 +27,7 @@ _CATALOGUE = {  # weights, licence and the side of the input unless another is a
 }
 NAMES = (SHIPPED.stem, *_CATALOGUE)
 _OLDEST_OPSET = 7  # the oldest that ONNX Runtime runs
-_MOST_INPUT_VALUES = 2**26
+_LARGEST_FILE, _MOST_INPUT_VALUES = 2**29, 2**24
 
 
 @dataclass(frozen=True)
@@ -43,79 +44,83 @@ class Model:
 
 def open_model(choice: PathLike | int, shapes: Sequence[Shape] = ()) -> Model:
     """From a file, a training run's folder or one of `NAMES`."""
-    word = str(choice)
-    if word in _CATALOGUE and not _file_of(Path(word)).is_file():
-        weights, licence, side = _CATALOGUE[word]
+    if isinstance(choice, str) and choice in _CATALOGUE:
+        weights, licence, side = _CATALOGUE[choice]
         network = getattr(importers, weights.importer)(fetch(weights)).serialise()
-        model = as_model(word, onnx.load_from_string(network), shapes or [(1, 3, side, side)])
+        model = as_model(choice, onnx.load_from_string(network), shapes or [(1, 3, side, side)])
         return replace(model, licences=(licence,), brightest=255)
-    path = _file_of(Path(word))
+    path = SHIPPED if choice in (SHIPPED.stem, "68", 68) else Path(str(choice))
+    path = path / "model.onnx" if path.is_dir() else path
     if not path.is_file():
-        if word not in (SHIPPED.stem, "68"):
-            raise CompileError(f"there is no such file; give an ONNX file or {', '.join(NAMES)}")
-        path = SHIPPED
+        raise CompileError(f"there is no such model; give an ONNX file or {', '.join(NAMES)}")
+    if path.stat().st_size > _LARGEST_FILE:
+        raise CompileError("it is larger than 512 MiB; choose a smaller model")
     try:
         proto = onnx.load(path, format="protobuf")
-    except (DecodeError, onnx.checker.ValidationError) as error:
+    except Exception as error:  # Protobuf's, or one about a file of weights beside it
         raise CompileError(f"it is no ONNX model, or a damaged one ({error})") from None
-    return as_model(path.stem, proto, shapes)
+    return as_model(path.stem, inline_local_functions(proto) if proto.functions else proto, shapes)
 
 
 def as_model(name: str, proto: onnx.ModelProto, shapes: Sequence[Shape] = ()) -> Model:
-    if not (proto.graph.input and proto.graph.output):
-        raise CompileError("it is no ONNX model, or has no input or no output")
     inputs = _fix_inputs(proto, shapes)
     graph = Graph.from_proto(proto, next(iter(inputs.values())))
     if graph.opset < _OLDEST_OPSET:
         raise CompileError(f"its opset is {graph.opset}; export it with {_OLDEST_OPSET} or newer")
     passes.drop_unused(graph)
     _refuse_second_outputs(graph, proto)
-    passes.fold_constants(graph)
+    try:
+        passes.fold_constants(graph)
+        passes.fold_batch_norms(graph)
+    except Exception as error:  # Each operator of ONNX's reference fails in its own way.
+        raise CompileError(
+            f"its weights do not fit their nodes ({error}); export it again"
+        ) from None
     _dequantise(proto, graph)
-    passes.fold_batch_norms(graph)
     model = Model(name, proto, graph, inputs, _integers(proto))
     return _described(model, {each.key: each.value for each in proto.metadata_props})
 
 
-def _file_of(path: Path) -> Path:
-    return path / "model.onnx" if path.is_dir() else path
-
-
 def _fix_inputs(proto: onnx.ModelProto, shapes: Sequence[Shape]) -> dict[str, Shape]:
-    """Writes a fixed shape into each input, and drops the shapes that followed from the old ones."""
+    """Writes a fixed shape into each input, and drops the shapes that followed from the old."""
     graph = proto.graph
     weights = {each.name for each in graph.initializer}
     inputs = [each for each in graph.input if each.name not in weights]
-    if not inputs or (shapes and len(shapes) != len(inputs)):
-        raise CompileError(f"it has {len(inputs)} inputs; give one --shape for each, in order")
+    if not (inputs and graph.output):
+        raise CompileError("it is no ONNX model, or has no input or no output")
+    if shapes and len(shapes) != len(inputs):
+        names = ", ".join(repr(each.name) for each in inputs)
+        raise CompileError(f"give one --shape for each of its inputs, in order: {names}")
     fixed = {}
-    for each, wanted in zip(inputs, shapes or [None] * len(inputs), strict=True):
-        kind = each.type.tensor_type
-        if kind.elem_type != TensorProto.FLOAT:
-            found = TensorProto.DataType.Name(kind.elem_type)
-            raise CompileError(f"its input {each.name!r} is {found}; export it with float32 inputs")
-        own = tuple(side.dim_value for side in kind.shape.dim)
-        told = ",".join(
-            str(s.dim_value if s.dim_value > 0 else s.dim_param or "?") for s in kind.shape.dim
-        )
-        shape = own if wanted is None else tuple(wanted)
-        if wanted is None and (not kind.HasField("shape") or min(own, default=1) < 1):
-            raise CompileError(
-                f"its input {each.name!r} has a dynamic shape ({told or 'of any rank'}); "
-                "fix it with --shape, such as --shape 1,3,112,112"
-            )
-        if min(shape, default=1) < 1 or (kind.HasField("shape") and len(shape) != len(own)):
-            raise CompileError(f"the shape {shape} does not suit its input {each.name!r} ({told})")
-        if math.prod(shape) > _MOST_INPUT_VALUES:
-            raise CompileError(
-                f"an input may have {_MOST_INPUT_VALUES:,} values; choose a smaller one"
-            )
-        each.CopyFrom(helper.make_tensor_value_info(each.name, TensorProto.FLOAT, shape))
-        fixed[each.name] = shape
+    for each, wanted in zip_longest(inputs, shapes):
+        fixed[each.name] = _fixed_shape(each, wanted)
+        each.CopyFrom(helper.make_tensor_value_info(each.name, TensorProto.FLOAT, fixed[each.name]))
     del graph.value_info[:]
     for each in graph.output:
         each.type.tensor_type.ClearField("shape")
     return fixed
+
+
+def _fixed_shape(port: onnx.ValueInfoProto, wanted: Shape | None) -> Shape:
+    kind, it = port.type.tensor_type, f"its input {port.name!r}"
+    if kind.elem_type != TensorProto.FLOAT:
+        found = TensorProto.DataType.Name(kind.elem_type)
+        raise CompileError(f"{it} is {found}; export the network with float32 inputs")
+    sides, has_rank = kind.shape.dim, kind.HasField("shape")
+    told = ",".join(str(s.dim_value) if s.dim_value > 0 else s.dim_param or "?" for s in sides)
+    shape = tuple(side.dim_value for side in sides) if wanted is None else tuple(map(int, wanted))
+    is_fixed = min(shape, default=1) > 0
+    if wanted is None and not (has_rank and is_fixed):
+        example = ",".join(str(n) if n > 0 else "112" if i else "1" for i, n in enumerate(shape))
+        raise CompileError(
+            f"{it} has a dynamic shape ({told or 'of any rank'}); "
+            f"fix it with --shape, such as --shape {example or '1,3,112,112'}"
+        )
+    if not is_fixed or (has_rank and len(shape) != len(sides)):
+        raise CompileError(f"the shape {shape} does not suit {it} ({told}); mend --shape")
+    if math.prod(shape) > _MOST_INPUT_VALUES:
+        raise CompileError(f"{it} may have {_MOST_INPUT_VALUES:,} values; choose a smaller --shape")
+    return shape
 
 
 def _refuse_second_outputs(graph: Graph, proto: onnx.ModelProto) -> None:

@@ -44,8 +44,9 @@ def _lane_axes(nest: Nest) -> list[int]:
 
 def _matrix_axes(nest: Nest) -> list[int]:
     """The loops over the rows of sparse matrices, which must be unrolled."""
-    matrices = [tensors_in(r.term, deep=False)[-1] for r in nest.step.reductions if r.sparse]
-    return [i for i in nest.at(0) if any(nest.views[each].strides[i] for each in matrices)]
+    return [
+        i for i in nest.at(0) if any(nest.views[each].strides[i] for each in nest.step.matrices)
+    ]
 
 
 def _with_lanes_along(nest: Nest, index: int) -> Nest:

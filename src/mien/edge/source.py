@@ -19,9 +19,11 @@ from mien.edge.model import Model
 from mien.edge.program import Program
 from mien.edge.schedule import schedule
 from mien.edge.tensors import Tensor
+from mien.errors import CompileError
 
 SIGNATURE = "Made by mien compile"  # in each file, so that only such files are ever replaced
 MOST_WEIGHTS_IN_TEXT = 256 * 1024  # bytes; as text, that is 1 MB and a second of compiling
+_MOST_RAM = 2**30  # bytes; static memory and weights must lie within reach of 32-bit addresses
 
 
 @dataclass(frozen=True)
@@ -30,7 +32,6 @@ class Source:
     code: str
     header: str
     weights: bytes | None  # the file that the code embeds, if it does
-    weight_bytes: int
     arena_bytes: int
 
 
@@ -45,6 +46,8 @@ def generate(model: Model, program: Program) -> Source:
     symbol = symbol if symbol[:1].isalpha() else f"model_{symbol}"
     nests = [schedule(step, program.vectors) for step in program.steps]
     memory, weights = arena.plan(nests), _Weights()
+    if memory.size + sum(x.buffer.bytes for x in program.outputs) > _MOST_RAM:
+        raise CompileError("it would need more than 1 GiB of RAM; choose a smaller --shape")
 
     def address(view: Tensor) -> str:
         buffer = view.buffer
@@ -70,7 +73,7 @@ def generate(model: Model, program: Program) -> Source:
     declarations, blob = weights.as_c(model.name, symbol, notice)
     sections = [
         notice,
-        f"#define LANES {program.vectors.lanes} /* floats in a vector; the tiles are sized for it */",
+        f"#define LANES {program.vectors.lanes} /* floats in a vector; tiles are sized for it */",
         *_libraries("\n".join(kernels)),
         declarations,
         _arena(memory.size),
@@ -79,7 +82,7 @@ def generate(model: Model, program: Program) -> Source:
     ]
     code = "\n\n".join(section.strip() for section in sections if section) + "\n"
     header = _header(model, program, symbol, memory.size)
-    return Source(symbol, code, header, blob, weights.size, memory.size)
+    return Source(symbol, code, header, blob, memory.size)
 
 
 def _is_read(tensor: Tensor, program: Program) -> bool:

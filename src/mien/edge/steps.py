@@ -54,6 +54,11 @@ class Reduction:
         return None
 
     @property
+    def matrix(self) -> Tensor:
+        """A sparse one's."""
+        return tensors_in(self.term, deep=False)[-1]
+
+    @property
     def is_integer(self) -> bool:
         return self.factors is not None and self.factors[1].buffer.dtype.kind == "i"
 
@@ -72,6 +77,10 @@ class Step:
     def reductions(self) -> list[Reduction]:
         """From the outermost in. Each lies inside the one before it."""
         return [part for part in parts(self.value) if isinstance(part, Reduction)]
+
+    @property
+    def matrices(self) -> list[Tensor]:
+        return [each.matrix for each in self.reductions if each.sparse]
 
     def with_tensors(self, change: Callable[[Tensor], Tensor]) -> "Step":
         return Step(change(self.output), rewrite(self.value, change), self.operators)

@@ -67,12 +67,14 @@ TARGETS = (
 NATIVE = "native"
 
 
+def find_target(name: str) -> Target | None:
+    spelt = (each for each in TARGETS if name == each.name or re.fullmatch(each.spellings, name))
+    return next(spelt, None)
+
+
 def target_named(name: str) -> Target | None:
     """None stands for this machine."""
-    if name == NATIVE:
-        return None
-    for target in TARGETS:
-        if name == target.name or re.fullmatch(target.spellings, name):
-            return target
-    names = ", ".join([NATIVE, *(target.name for target in TARGETS)])
+    if (target := find_target(name)) or name == NATIVE:
+        return target
+    names = ", ".join([NATIVE, *(each.name for each in TARGETS)])
     raise CompileError(f"there is no target {name!r}; choose from {names}")

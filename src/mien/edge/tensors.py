@@ -120,6 +120,10 @@ class Tensor:
         """Repeated along new axes, which come before the one `at`."""
         return self.viewed([*self.axes[:at], *((n, 0) for n in lengths), *self.axes[at:]])
 
+    def along(self, axis: int, rank: int) -> "Tensor":
+        """A vector, shaped to broadcast along one axis of a tensor of that rank."""
+        return self.with_axes(1, [1] * (rank - axis - 1))
+
     def without_axes(self, dropped: Sequence[int]) -> "Tensor":
         return self.transposed(axis for axis in range(self.rank) if axis not in dropped)
 

@@ -12,16 +12,12 @@ from tempfile import TemporaryDirectory
 from typing import Self
 
 from mien.edge.source import library
-from mien.edge.targets import AVX512, BY_MACRO, SCALAR, Target, Vectors
+from mien.edge.targets import AVX512, BY_MACRO, SCALAR, Target, Vectors, find_target
 from mien.errors import CompileError
 
 _FLAGS = ("-O2", "-std=gnu11", "-ffp-contract=fast", "-fno-math-errno")
-_ZIG_FLAGS = (
-    "-g0",
-    "-s",
-    "-fno-slp-vectorize",
-    "-fno-vectorize",
-)  # The kernels are vectors already.
+# The kernels are written in vectors already, so looking for more would only take time.
+_ZIG_FLAGS = ("-g0", "-s", "-fno-slp-vectorize", "-fno-vectorize")
 _WITHOUT_LIBRARY = ("-ffreestanding", "-static", "-fno-stack-protector", "-fno-pic")
 
 
@@ -33,35 +29,22 @@ class Toolchain:
 
     @classmethod
     def of(cls, target: Target | None) -> Self:
-        if target is None:
-            return cls._native()
-        command = (*_zig(), "-target", target.triple, f"-mcpu={target.cpu}", *_WITHOUT_LIBRARY)
-        if target.is_bare:
-            return cls((*command, "-Wl,-T,memory.ld"), "cortex_m.c", target.vectors)
-        return cls((*command, "-nostdlib"), "linux.c", target.vectors)
-
-    @classmethod
-    def _native(cls) -> Self:
-        machine, system = platform.machine().lower(), "hosted.c"
-        command = tuple(shlex.split(os.environ.get("CC", "")))
-        if command:
-            tuning = {"x86_64": "-march=native", "aarch64": "-mcpu=native"}.get(machine)
-            is_sanitised = any(word.startswith("-fsanitize") for word in command)
-            if tuning and not any(word.startswith(("-march", "-mcpu")) for word in command):
-                command += (tuning,)
-            command += ("-static",) * (sys.platform == "linux" and not is_sanitised)
-        elif sys.platform == "linux" and machine in ("x86_64", "aarch64"):
-            flags = ("-target", f"{machine}-linux-none", "-mcpu=native", "-nostdlib")
-            command, system = (*_zig(), *flags, *_WITHOUT_LIBRARY), "linux.c"
+        """`CC` serves this machine alone, as nothing tells what else it could compile for."""
+        if target and target.is_bare:
+            command = (*_zig_for(target.triple, target.cpu), "-Wl,-T,memory.ld")
+            return cls(command, "cortex_m.c", target.vectors)
+        if target:
+            return cls(
+                (*_zig_for(target.triple, target.cpu), "-nostdlib"), "linux.c", target.vectors
+            )
+        if users := _users_compiler():
+            command, system = users, "hosted.c"
+        elif sys.platform == "linux" and (kin := find_target(platform.machine())):
+            command, system = (*_zig_for(kin.triple, "native"), "-nostdlib"), "linux.c"
         else:
-            command = _zig()
-        with TemporaryDirectory() as scratch:
-            Path(scratch, "empty.c").touch()
-            macros = _run([*command, "-dM", "-E", "empty.c"], Path(scratch)).split()
-        vectors = next((each for macro, each in BY_MACRO.items() if macro in macros), SCALAR)
-        if vectors == AVX512:
-            command += ("-mprefer-vector-width=512",)
-        return cls(command, system, vectors)
+            command, system = _zig(), "hosted.c"
+        vectors = _vectors_of(command)
+        return cls(command + ("-mprefer-vector-width=512",) * (vectors == AVX512), system, vectors)
 
     def build(self, folder: Path, code: str, main: str) -> Path:
         """The executable, made in a folder that holds any weights which the code embeds."""
@@ -71,6 +54,30 @@ class Toolchain:
         libraries = ["-lm"] * (self.system == "hosted.c")
         _run([*self.command, *_FLAGS, "network.c", "main.c", "-o", "a.exe", *libraries], folder)
         return folder / "a.exe"
+
+
+def _users_compiler() -> tuple[str, ...]:
+    """`CC`, tuned for this core and linking statically, unless its own flags rule that out."""
+    words = shlex.split(os.environ.get("CC", ""))
+    if not words:
+        return ()
+    tuning = {"x86_64": "-march=native", "aarch64": "-mcpu=native"}.get(platform.machine())
+    if tuning and not any(word.startswith(("-march", "-mcpu")) for word in words):
+        words.append(tuning)
+    if sys.platform == "linux" and not any(word.startswith("-fsanitize") for word in words):
+        words.append("-static")
+    return tuple(words)
+
+
+def _vectors_of(command: tuple[str, ...]) -> Vectors:
+    with TemporaryDirectory() as scratch:
+        Path(scratch, "empty.c").touch()
+        macros = _run([*command, "-dM", "-E", "empty.c"], Path(scratch)).split()
+    return next((each for macro, each in BY_MACRO.items() if macro in macros), SCALAR)
+
+
+def _zig_for(triple: str, cpu: str) -> tuple[str, ...]:
+    return (*_zig(), "-target", triple, f"-mcpu={cpu}", *_WITHOUT_LIBRARY)
 
 
 def _zig() -> tuple[str, ...]:

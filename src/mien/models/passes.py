@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from onnx import helper
+from onnx import ValueInfoProto, helper
 from onnx.reference import ReferenceEvaluator
 
 from mien.geometry import Floats
@@ -47,7 +47,11 @@ def evaluate(node: Node, values: Mapping[str, Any], opset: int) -> NDArray[Any]:
     outputs = [f"{node.output}/{index}" for index in range(parts)]
     proto = helper.make_node(node.op, node.inputs, outputs, **attributes)
     inputs = {name: values[name] for name in node.inputs if name}
-    return np.asarray(ReferenceEvaluator(proto, opsets={"": opset}).run(None, inputs)[part])
+    # Only within a graph does a node get the meaning that it had in an older opset.
+    given, wanted = ([ValueInfoProto(name=name) for name in names] for names in (inputs, outputs))
+    evaluator = ReferenceEvaluator(helper.make_graph([proto], "", given, wanted), {"": opset})
+    results: Any = evaluator.run(None, inputs)
+    return np.asarray(results[part])
 
 
 def fold_batch_norms(graph: Graph) -> None:

@@ -1,6 +1,6 @@
 /* The command line. */
 static const char usage[] = "$signature. Licence: $licence\n\n"
-#if POINTS
+#ifdef POINTS
     "PICTURE       prints x and y of each point, for a PGM or PPM crop of one face\n"
 #endif
     "--raw [FILE]  reads float32 inputs from standard input or a file, and writes float32 outputs\n"
@@ -52,7 +52,7 @@ static void command(int count, char **words)
     if (same_text(first, "--raw") && count <= 3) run_raw(count == 3 ? words[2] : "-");
     else if (same_text(first, "--bench") && count == 2) bench();
     else if (same_text(first, "--help") || same_text(first, "-h")) print(1, usage);
-#if POINTS
+#ifdef POINTS
     else if (count == 2 && (first[0] != '-' || !first[1])) mark(first);
 #endif
     else print(2, usage), quit(2);

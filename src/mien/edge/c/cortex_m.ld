@@ -7,7 +7,7 @@ ENTRY(_start)
 SECTIONS {
     .text : { KEEP(*(.vectors)) *(.text*) *(.rodata*) } > flash
     .ARM.exidx : { *(.ARM.exidx*) } > flash
-    .stack (NOLOAD) : { . += 2K; stack_top = .; } > ram
+    .stack (NOLOAD) : { . += 4K; stack_top = .; } > ram
     .bss (NOLOAD) : { zeros_start = .; *(.bss*) zeros_end = .; } > ram
     .data : { data_start = .; *(.data*) data_end = .; } > ram AT > flash
     data_in_flash = LOADADDR(.data);

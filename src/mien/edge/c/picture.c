@@ -1,5 +1,7 @@
 /* Marks the points in a PGM or PPM picture. The picture is scaled as it is read, a row at a time,
  * so that one of any size needs no more memory than the network's input. */
+#define POINTS $points
+enum { CHANNELS = $channels, HEIGHT = $height, WIDTH = $width };
 enum { END = -1, LARGEST_SIDE = 65535 };
 
 typedef struct {

@@ -1,6 +1,7 @@
 """How each ONNX operator becomes steps. Importing a module enters its operators in the table."""
 
 from mien.edge.operators import (  # noqa: F401
+    convolutions,
     elementwise,
     pools,
     products,

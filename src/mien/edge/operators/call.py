@@ -8,8 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mien.edge.program import Program
-from mien.edge.quantising import Statistics
-from mien.edge.tensors import Tensor, constant
+from mien.edge.tensors import Quantisation, Tensor, constant
 from mien.errors import CompileError
 from mien.models.graph import Node
 
@@ -24,7 +23,7 @@ class Call:
     opset: int
     values: list[Value | None]
     is_integer: bool  # whether its result is
-    statistics: Statistics | None  # of its first input, if it is to work in 8 bits
+    quantisation: Quantisation | None  # of its first input, if it is to work in 8 bits
 
     def has(self, index: int) -> bool:
         return index < len(self.values) and self.values[index] is not None

@@ -71,6 +71,8 @@ def _divide(call: Call) -> Tensor:
 
 @lowers("Pow")
 def _power(call: Call) -> Tensor:
+    if call.is_integer:
+        call.refuse("integers")
     base, exponent = call.tensors
     value = apply("vpow({0}, {1})", base, exponent)
     if exponent.is_constant and exponent.size == 1 and exponent.rank <= base.rank:
@@ -78,8 +80,6 @@ def _power(call: Call) -> Tensor:
             value = apply("vsqrt({0})", base)
         elif power in range(1, _LARGEST_UNROLLED_POWER + 1):
             value = apply(" * ".join(["{0}"] * int(power)), base)
-    if call.is_integer:
-        call.refuse("integers")
     return call.program.compute(value)
 
 
@@ -120,7 +120,7 @@ def _batch_norm(call: Call) -> Tensor:
     if call.attribute("training_mode") or not call.attribute("spatial", 1):
         call.refuse("training mode or spatial=0")
     x, *terms = call.tensors
-    gamma, beta, mean, variance = (each.with_axes(1, [1] * (x.rank - 2)) for each in terms)
+    gamma, beta, mean, variance = (each.along(1, x.rank) for each in terms)
     epsilon = float(call.attribute("epsilon", 1e-5))
     if not all(each.is_constant for each in terms):
         form = "({0} - {1}) / vsqrt({2} + {3}) * {4} + {5}"

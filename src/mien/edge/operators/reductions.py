@@ -44,7 +44,7 @@ def _global_pool(call: Call) -> Tensor:
 def _place_of_extreme(call: Call) -> Tensor:
     program, x, axis = call.program, call[0], call.axis(0)
     extreme = program.reduce("max" if call.node.op == "ArgMax" else "min", x, [axis])
-    places = constant(np.arange(x.shape[axis])).with_axes(1, [1] * (x.rank - axis - 1))
+    places = constant(np.arange(x.shape[axis])).along(axis, x.rank)
     last = call.attribute("select_last_index")
     never = 0.0 if last else x.shape[axis] - 1.0
     found = program.map("choose({0} == {1}, {2}, {3})", x, extreme, places, never)
@@ -81,7 +81,7 @@ def _standardise(call: Call) -> Tensor:
         axes = range(call.axis(-1), x.rank)
     else:
         axes = range(2, x.rank)
-        gain, shift = (each.with_axes(1, [1] * len(axes)) for each in (gain, shift))
+        gain, shift = (each.along(1, x.rank) for each in (gain, shift))
     mean = program.mean(x, axes)
     variance = program.mean(program.map("({0} - {1}) * ({0} - {1})", x, mean), axes)
     epsilon = float(call.attribute("epsilon", 1e-5))

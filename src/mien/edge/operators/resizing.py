@@ -1,6 +1,7 @@
 """Resize, as look-ups in tables that are worked out at compile time."""
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ from mien.edge.program import Program
 from mien.edge.steps import Pick, apply
 from mien.edge.tensors import Tensor, constant
 
-_ROUNDINGS = {
+_ROUNDINGS: dict[str, Callable[[NDArray[Any]], Any]] = {
     "floor": np.floor,
     "ceil": np.ceil,
     "round_prefer_floor": lambda places: np.ceil(places - 0.5),
@@ -27,7 +28,7 @@ def looked_up(program: Program, x: Tensor, indices: dict[int, NDArray[Any]]) -> 
 def _pick(x: Tensor, indices: dict[int, NDArray[Any]]) -> Pick:
     axes = [(len(indices[a]), 0) if a in indices else pair for a, pair in enumerate(x.axes)]
     shifts = [
-        _along(constant(each * x.strides[axis], np.int32), axis, x.rank)
+        constant(each * x.strides[axis], np.int32).along(axis, x.rank)
         for axis, each in indices.items()
     ]
     return Pick(x.viewed(axes), tuple(shifts))
@@ -49,7 +50,7 @@ def _resize(call: Call) -> Tensor:
     for axis in sorted(places, reverse=True):
         place = places[axis].clip(0, x.shape[axis] - 1)
         low, high = (_pick(x, {axis: each(place).astype(int)}) for each in (np.floor, np.ceil))
-        share = _along(constant(place % 1), axis, x.rank)
+        share = constant(place % 1).along(axis, x.rank)
         x = call.program.compute(apply("{0} + ({1} - {0}) * {2}", low, high, share), like=x)
     return x
 
@@ -71,23 +72,19 @@ def _lengths_and_scales(call: Call) -> dict[int, tuple[int, float]]:
 def _source_places(call: Call, source: int, length: int, scale: float) -> NDArray[Any]:
     """Where each new element lies among the old. In float32, to break ties as runtimes do."""
     index = np.arange(length, dtype=np.float32)
+    centred = (index + 0.5) / scale - 0.5
+    places: dict[str, NDArray[Any]] = {
+        "asymmetric": index / scale,
+        "half_pixel": centred,
+        "half_pixel_symmetric": centred + (source - length / scale) / 2,
+        "pytorch_half_pixel": centred * (length > 1),
+        "tf_half_pixel_for_nn": (index + 0.5) / scale,
+        "align_corners": index * (source - 1) / max(length - 1, 1),
+    }
     default = "asymmetric" if call.opset < 11 else "half_pixel"
-    centred: NDArray[Any] = (index + 0.5) / scale - 0.5
-    match call.attribute("coordinate_transformation_mode", default):
-        case "asymmetric":
-            return index / scale
-        case "half_pixel":
-            return centred
-        case "half_pixel_symmetric":
-            return centred + (source - length / scale) / 2
-        case "pytorch_half_pixel":
-            return centred * (length > 1)
-        case "tf_half_pixel_for_nn":
-            return (index + 0.5) / scale
-        case "align_corners":
-            return index * (source - 1) / max(length - 1, 1)
-        case other:
-            call.refuse(f"coordinates as {other!r}")
+    if (mode := call.attribute("coordinate_transformation_mode", default)) not in places:
+        call.refuse(f"coordinates as {mode!r}")
+    return places[mode]
 
 
 def _nearest(call: Call, places: NDArray[Any], source: int) -> NDArray[Any]:
@@ -95,7 +92,3 @@ def _nearest(call: Call, places: NDArray[Any], source: int) -> NDArray[Any]:
     mode = call.attribute("nearest_mode", old_default if call.opset < 11 else "round_prefer_floor")
     indices: NDArray[Any] = _ROUNDINGS[mode](places).clip(0, source - 1).astype(int)
     return indices
-
-
-def _along(table: Tensor, axis: int, rank: int) -> Tensor:
-    return table.with_axes(1, [1] * (rank - axis - 1))
