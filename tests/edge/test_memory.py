@@ -35,7 +35,7 @@ def test_a_residual_block_is_two_kernels_and_some_padding():
     x = net.conv("x", 8)
     y = net.add("Relu", net.add("Add", x, net.conv(net.conv(x, 8, 3), 8, 3, then=None)))
     steps, _ = compiled(net.ending_in(net.pool(net.conv(y, 8))))
-    assert [each for each in steps if each != ("Pad",)][1:-1] == [
+    assert [each for each in steps if each != ("Margin",)][1:-1] == [
         ("Conv", "Relu"),
         ("Conv", "Relu"),
         ("Conv", "Add", "Relu"),

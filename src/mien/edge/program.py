@@ -17,6 +17,8 @@ from mien.edge.steps import (
 from mien.edge.targets import Vectors
 from mien.edge.tensors import Quantisation, Shape, Tensor, constant, variable
 
+MARGIN = "Margin"  # in place of an operator, for a step that fills what surrounds a tensor
+
 
 @dataclass
 class Program:
@@ -89,5 +91,5 @@ class Program:
         self.write(inside, x)
         for rim in filter(lambda rim: rim.size, rims):
             value = fill.broadcast(rim.shape) if isinstance(fill, Tensor) else fill
-            self.steps.append(Step(rim, value, ("Pad",)))
+            self.steps.append(Step(rim, value, (MARGIN,)))
         return padded

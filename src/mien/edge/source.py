@@ -16,7 +16,7 @@ from mien.edge import arena
 from mien.edge.formulas import literal
 from mien.edge.kernels import c_type, kernel
 from mien.edge.model import Model
-from mien.edge.program import Program
+from mien.edge.program import MARGIN, Program
 from mien.edge.schedule import schedule
 from mien.edge.tensors import Tensor
 from mien.errors import CompileError
@@ -64,8 +64,8 @@ def generate(model: Model, program: Program) -> Source:
         name = functions.setdefault(
             made.definition, f"{step.operators[0].lower()}_{len(functions)}"
         )
-        shape = "x".join(str(n) for n in step.output.shape if n > 1) or "1"
-        calls.append(f"/* {', '.join(step.operators)}: {shape} */")
+        if step.operators != (MARGIN,):
+            calls.append(f"/* {', '.join(step.operators)}: {_sides(step.output)} */")
         calls.append(f"{name}({', '.join(map(address, made.arguments))});")
 
     kernels = [f"KERNEL {name}{definition}" for definition, name in functions.items()]
@@ -83,6 +83,11 @@ def generate(model: Model, program: Program) -> Source:
     code = "\n\n".join(section.strip() for section in sections if section) + "\n"
     header = _header(model, program, symbol, memory.size)
     return Source(symbol, code, header, blob, memory.size)
+
+
+def _sides(tensor: Tensor) -> str:
+    """As they lie in memory."""
+    return " x ".join(str(n) for n in tensor.transposed(tensor.order).shape if n > 1) or "1"
 
 
 def _is_read(tensor: Tensor, program: Program) -> bool:

@@ -56,9 +56,10 @@ def convolve(
     ]
     x = program.pad(x, margins_of(tiles), 0.0, channels_last(4))
     patches = windows(x, tiles).transposed([0, 2, 3, 1, 4, 5])  # (N, Y, X, C, 6, 6)
+    program.operator = "WinogradIn"
     inputs = _transformed(program, patches, before, [4, 5, 0, 1, 2, 3])
 
-    outputs = len(kernel)
+    program.operator, outputs = "Conv", len(kernel)
     weights = np.einsum("ai,bj,ocij->oabc", spread, spread, kernel, optimize=True)
     shape = (*inputs.shape[:3], outputs, side + 2, side + 2)
     rows = inputs.moved_last([3]).with_axes(3, [outputs])
@@ -66,7 +67,7 @@ def convolve(
     products = variable(shape, [4, 5, 0, 1, 2, 3])
     program.write(products, Reduction("sum", term, rows.shape[-1:]))
 
-    woven = [0, 1, 4, 2, 5, 3]
+    program.operator, woven = "WinogradOut", [0, 1, 4, 2, 5, 3]
     y = _transformed(program, products, after, woven).transposed(woven)
     y = program.reshape(y, (shape[0], shape[1] * side, shape[2] * side, outputs))
     return y.transposed([0, 3, 1, 2]).sliced(2, 0, slides[0].count).sliced(3, 0, slides[1].count)
