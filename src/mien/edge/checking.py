@@ -13,9 +13,9 @@ from mien.geometry import Floats
 
 Sample: TypeAlias = list[Floats]  # a value for each input
 
-# Of an output's largest value. Summing in another order gives up to 1e-5, and a wrong tap 1e-2.
+# Of an output's largest value. Summing in another order gives about 1e-5.
 TOLERANCE = 1e-3
-INT8_TOLERANCE = 0.25  # 8 bits mostly give 0.01 to 0.05
+INT8_TOLERANCE = 0.25  # 8 bits mostly give about 0.01
 _SMALLEST_SCALE = 0.01  # An output near zero is the difference of larger values, with their errors.
 
 

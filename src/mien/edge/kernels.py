@@ -1,6 +1,7 @@
 """A scheduled step as a C function."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass
 from textwrap import indent
 from typing import Any
@@ -10,11 +11,11 @@ import numpy as np
 from mien.edge.formulas import Formula, linear, literal
 from mien.edge.nests import Nest, without_repeats
 from mien.edge.steps import Reduction, tensors_in
+from mien.edge.streaming import Stream
 from mien.edge.tensors import Tensor
 
 _IDENTITIES = {"sum": -0.0, "max": -math.inf, "min": math.inf}  # The compiler can drop `-0 + x`.
 _MOST_UNROLLED_TAPS = 7
-_CACHED_WEIGHTS = 192 * 1024  # bytes that stay in the second cache while all else passes through
 
 
 def c_type(dtype: np.dtype[Any]) -> str:
@@ -44,7 +45,7 @@ def kernel(nest: Nest, in_place: bool) -> Kernel:
 
 class _Writer:
     def __init__(self, nest: Nest) -> None:
-        self.nest, self.reductions = nest, nest.step.reductions
+        self.nest, self.reductions, self.stream = nest, nest.step.reductions, Stream.of(nest)
         self.names, self.pointers = {nest.step.output: "output"}, {nest.step.output: "y"}
         for number, each in enumerate(nest.step.inputs):
             name, letter = ("weights", "w") if each.is_constant else ("input", "x")
@@ -62,6 +63,8 @@ class _Writer:
         formula = self._formula(1 if nest.is_horizontal else self._lanes_used)
         value, tile = formula.text(nest.step.value), self._tile_of(None)
         lines = self._reduced(1)
+        if self.stream:
+            lines.insert(0, self.stream.aimed(self._place(self.stream.weights, nest.at(0))))
         lines += self._aimed([nest.step.output, *tensors_in(nest.step.value, deep=False)])
         if in_place and tile:  # Its vectors overlap, so all are read before any is written.
             result = f"result[t{nest.vector}]"
@@ -115,7 +118,8 @@ class _Writer:
         if reduction.sparse:
             update = f"if ({formula.element(reduction.matrix)} != 0) {update}"
         tile = self._over_tile(self._tile_of(reduction), [*formula.lines, update])
-        return [*self._reduced(level + 1), *self._aimed(tensors), *tile]
+        fetches = [self.stream.fetch] if self.stream and self.stream.weights in tensors else []
+        return [*self._reduced(level + 1), *self._aimed(tensors), *fetches, *tile]
 
     def _formula(self, count: int, integers: bool = False) -> Formula:
         sums = {
@@ -126,12 +130,15 @@ class _Writer:
 
     def _aimed(self, tensors: list[Tensor]) -> list[str]:
         """Points at where each tensor's part of the tile starts."""
-        lines = []
-        for each in tensors:
-            terms = [self._start(each, index) for index in range(len(self.nest.loops))]
-            address = f"{self.names[each]} + {linear(terms)}".removesuffix(" + 0")
-            lines.append(f"{self.type_of(each)} *{self.pointers[each]} = {address};")
-        return lines
+        loops = range(len(self.nest.loops))
+        return [
+            f"{self.type_of(each)} *{self.pointers[each]} = {self._place(each, loops)};"
+            for each in tensors
+        ]
+
+    def _place(self, tensor: Tensor, loops: Iterable[int]) -> str:
+        offset = linear([self._start(tensor, index) for index in loops])
+        return f"{self.names[tensor]} + {offset}".removesuffix(" + 0")
 
     def _start(self, tensor: Tensor, index: int) -> tuple[str, int]:
         loop, stride = self.nest.loops[index], self.nest.views[tensor].strides[index]
@@ -160,11 +167,9 @@ class _Writer:
         return _nested([heads] if heads else [], lines, braces=len(lines) > 1)
 
     def _outer_order(self) -> list[int]:
-        """In the output's order, unless large weights would then be fetched again and again."""
-        nest = self.nest
-        loops = [index for index in nest.at(0) if nest.loops[index].trips > 1]
-        large = [nest.views[x] for x in nest.packed if nest.views[x].buffer.bytes > _CACHED_WEIGHTS]
-        return sorted(loops, key=lambda index: not any(view.strides[index] for view in large))
+        """In the output's order, but that the tiles which share large weights follow each other."""
+        loops = [index for index in self.nest.at(0) if self.nest.loops[index].trips > 1]
+        return sorted(loops, key=lambda index: bool(self.stream and index in self.stream.sharing))
 
     def _unrolling(self, reduction: Reduction, index: int) -> str:
         """Taps are unrolled where neighbouring outputs then share whole vectors that they load."""

@@ -43,6 +43,8 @@ def fold_constants(graph: Graph) -> None:
 def evaluate(node: Node, values: Mapping[str, Any], opset: int) -> NDArray[Any]:
     """A node's result, by ONNX's reference implementation."""
     attributes = dict(node.attributes)
+    if node.op == "DequantizeLinear":  # Its old versions have no reference, and mean the same.
+        opset = max(opset, 21)
     part, parts = attributes.pop("part", 0), attributes.pop("parts", 1)  # of a Split
     outputs = [f"{node.output}/{index}" for index in range(parts)]
     proto = helper.make_node(node.op, node.inputs, outputs, **attributes)

@@ -39,6 +39,13 @@ INLINE vec load(const float *from)
 
 INLINE void store(float *to, vec x) { __builtin_memcpy(to, &x, sizeof x); }
 
+/* Asks for bytes that will be needed later, and gives the address after them. */
+INLINE uintptr_t prefetch(uintptr_t at, int bytes)
+{
+    EACH(line, (bytes + 63) / 64) __builtin_prefetch((const void *)(at + 64 * line), 0, 2);
+    return at + bytes;
+}
+
 /* These three serve the first `count` lanes, from elements that need not be neighbours. */
 INLINE vec gather(const float *from, long stride, int count)
 {

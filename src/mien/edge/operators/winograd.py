@@ -21,7 +21,7 @@ from mien.edge.tensors import Tensor, constant, variable
 
 # Where the polynomials are evaluated, besides at infinity. Small ones keep rounding errors small.
 _POINTS = {2: (0, 1, -1), 3: (0, 1, -1, 2), 4: (0, 1, -1, 2, -2)}
-# Costs in multiply-adds, fitted to timings of single layers
+# Costs in multiply-adds, chosen by timing whole networks with AVX2 and AVX-512
 _PER_TRANSFORMED_VALUE = 22
 _PER_WEIGHT = 8
 
