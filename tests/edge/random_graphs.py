@@ -29,7 +29,7 @@ class RandomGraph:
                 x = self.one_of(*(name for name, shape in self.shapes.items() if len(shape) > 2))
             self.attempt(self.one_of(*kinds), x)
         used = {name for node in self.graph.nodes for name in node.inputs}
-        extra = self.one_of(*[*self.shapes][1:])
+        extra = self.one_of(*self.shapes)
         self.graph.outputs = [name for name in self.shapes if name not in used or name == extra]
 
     @property

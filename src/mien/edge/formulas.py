@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from mien.edge.nests import Nest
-from mien.edge.steps import Apply, Expression, Pick, Reduction, parts
+from mien.edge.steps import Apply, Expression, Pick, parts
 from mien.edge.tensors import Tensor
 
 _LONGEST_INLINE = 64  # characters of a part that needs no name of its own
@@ -37,7 +37,7 @@ class Formula:
 
     nest: Nest
     pointers: dict[Tensor, str]  # to the start of the tile
-    sums: dict[Reduction, str]
+    ready: dict[Expression, str]  # what is in registers already: sums and transposed blocks
     count: int
     integers: bool = False
     lines: list[str] = field(default_factory=list)  # declarations of the parts that have names
@@ -78,9 +78,9 @@ class Formula:
         return f"{self.pointers[tensor]}[{self._offset(tensor)}]"
 
     def _leaf(self, part: Expression) -> str:
+        if part in self.ready:
+            return self.ready[part]
         match part:
-            case Reduction():
-                return self.sums[part]
             case Tensor():
                 return self._load(part, self._address(part))
             case Pick(source, shifts):

@@ -10,7 +10,7 @@ import numpy as np
 
 from mien.edge.formulas import Formula, linear, literal
 from mien.edge.nests import Nest, without_repeats
-from mien.edge.steps import Reduction, tensors_in
+from mien.edge.steps import Expression, Reduction, tensors_in
 from mien.edge.streaming import Stream
 from mien.edge.tensors import Tensor
 
@@ -51,7 +51,7 @@ class _Writer:
             name, letter = ("weights", "w") if each.is_constant else ("input", "x")
             self.names[each], self.pointers[each] = f"{name}{number}", f"{letter}{number}"
         self.sums = {
-            each: f"{each.reducer}{level}" + "".join(f"[t{i}]" for i in self._tile_of(each))
+            each: f"{each.reducer}{level}{_indices(self._tile_of(each))}"
             for level, each in enumerate(self.reductions, 1)
         }
 
@@ -66,9 +66,10 @@ class _Writer:
         if self.stream:
             lines.insert(0, self.stream.aimed(self._place(self.stream.weights, nest.at(0))))
         lines += self._aimed([nest.step.output, *tensors_in(nest.step.value, deep=False)])
-        if in_place and tile:  # Its vectors overlap, so all are read before any is written.
-            result = f"result[t{nest.vector}]"
-            lines.append(f"vec result[{nest.registers_along(nest.vector)}];")
+        lines += [line for each in nest.turned for line in self._transposed(each)]
+        if in_place and tile:  # Its vectors may overlap, so all are read before any is written.
+            result = f"result{_indices(tile)}"
+            lines.append(f"vec result{self._shape(tile)};")
             lines += self._over_tile(tile, [*formula.lines, f"{result} = {value};"])
             lines += self._over_tile(tile, [formula.store(result)])
         else:
@@ -81,12 +82,11 @@ class _Writer:
             return []
         nest, reduction = self.nest, self.reductions[level - 1]
         name, tile = self.sums[reduction], self._tile_of(reduction)
-        shape = "".join(f"[{nest.registers_along(index)}]" for index in tile)
         identity = literal(_IDENTITIES[reduction.reducer])
         kind, start = (
             ("ivec", "(ivec){0}") if reduction.is_integer else ("vec", f"splat({identity})")
         )
-        lines = [f"{kind} {reduction.reducer}{level}{shape};"]
+        lines = [f"{kind} {reduction.reducer}{level}{self._shape(tile)};"]
         lines += self._over_tile(tile, [f"{name} = {start};"])
         if not nest.is_horizontal:
             heads = [self._head(self._unrolling(reduction, i), i) for i in nest.at(level)]
@@ -121,12 +121,20 @@ class _Writer:
         fetches = [self.stream.fetch] if self.stream and self.stream.weights in tensors else []
         return [*self._reduced(level + 1), *self._aimed(tensors), *fetches, *tile]
 
+    def _transposed(self, tensor: Tensor) -> list[str]:
+        nest, pointer = self.nest, self.pointers[tensor]
+        assert nest.turn is not None
+        stride, columns = nest.views[tensor].strides[nest.vector], nest.loops[nest.turn].tile
+        block = f"{pointer}_turned, {pointer}, {stride}, {self._lanes_used}, {columns}"
+        return [f"vec {pointer}_turned[LANES];", f"load_transposed({block});"]
+
     def _formula(self, count: int, integers: bool = False) -> Formula:
-        sums = {
-            each: f"to_float({name})" if each.is_integer else name
-            for each, name in self.sums.items()
+        ready: dict[Expression, str] = {
+            each: f"{self.pointers[each]}_turned[t{self.nest.turn}]" for each in self.nest.turned
         }
-        return Formula(self.nest, self.pointers, sums, count, integers)
+        for each, name in self.sums.items():
+            ready[each] = f"to_float({name})" if each.is_integer else name
+        return Formula(self.nest, self.pointers, ready, count, integers)
 
     def _aimed(self, tensors: list[Tensor]) -> list[str]:
         """Points at where each tensor's part of the tile starts."""
@@ -166,6 +174,9 @@ class _Writer:
         heads = " ".join(f"EACH(t{index}, {self.nest.registers_along(index)})" for index in tile)
         return _nested([heads] if heads else [], lines, braces=len(lines) > 1)
 
+    def _shape(self, tile: list[int]) -> str:
+        return "".join(f"[{self.nest.registers_along(index)}]" for index in tile)
+
     def _outer_order(self) -> list[int]:
         """In the output's order, but that the tiles which share large weights follow each other."""
         loops = [index for index in self.nest.at(0) if self.nest.loops[index].trips > 1]
@@ -187,6 +198,10 @@ class _Writer:
     @property
     def _lanes_used(self) -> int:
         return min(self.nest.lanes, self.nest.loops[self.nest.vector].length)
+
+
+def _indices(tile: list[int]) -> str:
+    return "".join(f"[t{index}]" for index in tile)
 
 
 def _nested(heads: list[str], lines: list[str], braces: bool = False) -> list[str]:

@@ -28,6 +28,7 @@ class Nest:
     views: dict[Tensor, Tensor]  # each of the step's tensors, with an axis for each loop
     vector: int = 0  # the loop that the lanes of a vector lie along
     lanes: int = 1
+    turn: int | None = None  # the loop that some inputs are loaded along, to be transposed
     packed: frozenset[Tensor] = frozenset()  # constants that are stored tile by tile
 
     @classmethod
@@ -69,6 +70,17 @@ class Nest:
     def is_horizontal(self) -> bool:
         """Whether the lanes lie along a reduced axis, and so are combined at the end."""
         return self.loops[self.vector].level > 0
+
+    @property
+    def turned(self) -> list[Tensor]:
+        """The inputs that are loaded as a square block, and transposed in registers."""
+        if self.turn is None:
+            return []
+        floats = (each for each in self.step.inputs if each.buffer.dtype.kind == "f")
+        strides = {each: self.views[each].strides for each in floats}
+        return [
+            x for x, steps in strides.items() if steps[self.turn] == 1 and steps[self.vector] > 1
+        ]
 
     @property
     def overlaps(self) -> bool:

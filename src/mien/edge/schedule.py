@@ -56,13 +56,25 @@ def _with_lanes_along(nest: Nest, index: int) -> Nest:
 
 
 def _tilings(nest: Nest, vectors: Vectors) -> Iterator[Nest]:
-    """Every tile whose sums fit in the registers."""
     yield nest
+    if not nest.step.reductions:
+        yield from _elementwise_tilings(nest)
+    elif not nest.step.matrices:
+        yield from _register_tilings(nest, vectors)
+
+
+def _elementwise_tilings(nest: Nest) -> Iterator[Nest]:
     length = nest.loops[nest.vector].length
-    if not nest.step.reductions and length % nest.lanes and length <= _MOST_VECTORS * nest.lanes:
+    if length % nest.lanes and length <= _MOST_VECTORS * nest.lanes:
         yield nest.tiled({nest.vector: length})  # With no second trip, it can work in place.
-    if not nest.step.reductions or _matrix_axes(nest):
-        return
+    for index, loop in enumerate(nest.loops):
+        if nest.lanes > 1 and (turning := replace(nest, turn=index)).turned:
+            yield turning.tiled({index: min(nest.lanes, loop.length)})
+
+
+def _register_tilings(nest: Nest, vectors: Vectors) -> Iterator[Nest]:
+    """Every tile whose sums fit in the registers."""
+    length = nest.loops[nest.vector].length
     innermost = nest.step.reductions[-1]
     registers = vectors.integer_registers if innermost.is_integer else vectors.registers
     others = [index for index in nest.at(0) if index != nest.vector]
@@ -127,6 +139,8 @@ def _load_cycles(nest: Nest, tensor: Tensor, level: int) -> float:
         return 2 * count
     if level and tensor.is_constant:
         return _PER_LOAD
+    if tensor in nest.turned:
+        return nest.lanes * math.log2(2 * nest.lanes) * _PER_OPERATION / _loads(nest, tensor)
     if stride not in (0, 1):
         return count
     crowd = math.prod(

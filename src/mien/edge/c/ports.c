@@ -2,6 +2,6 @@
 #define INPUTS $inputs
 #define OUTPUTS $outputs
 
-static float inputs[INPUTS] __attribute__((aligned(64))), outputs[OUTPUTS];
+static _Alignas(64) float inputs[INPUTS], outputs[OUTPUTS];
 
 static void run(void) { ${symbol}_run($arguments); }

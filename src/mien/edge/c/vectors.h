@@ -9,7 +9,9 @@ typedef int32_t ivec __attribute__((vector_size(4 * LANES)));
 #define INLINE static inline __attribute__((always_inline, unused))
 #define ALIGNED __attribute__((aligned(4 * LANES)))
 #define MIN(a, b) ((a) < (b) ? (a) : (b))
-#ifdef __clang__
+#if defined(__SANITIZE_ADDRESS__) /* Its checks, unrolled, are slow to compile. */
+#define UNROLLED
+#elif defined(__clang__)
 #define UNROLLED _Pragma("unroll")
 #else
 #define UNROLLED _Pragma("GCC unroll 32")
@@ -50,6 +52,7 @@ INLINE uintptr_t prefetch(uintptr_t at, int bytes)
 INLINE vec gather(const float *from, long stride, int count)
 {
     vec x = {0};
+    if (stride == 1 && count == LANES) return load(from);
     EACH(lane, LANES) if (lane < count) x[lane] = from[lane * stride];
     return x;
 }
@@ -67,22 +70,51 @@ INLINE void scatter(float *to, long stride, int count, vec x)
     else EACH(lane, LANES) if (lane < count) to[lane * stride] = x[lane];
 }
 
-INLINE vec first_lanes(vec x, int count, float rest)
+/* Lane i comes from place i, which counts on through both vectors. */
+INLINE vec shuffle(vec a, vec b, ivec places)
 {
-    EACH(lane, LANES) if (lane >= count) x[lane] = rest;
+#ifdef __clang__
+    vec x = a;
+    EACH(lane, LANES) x[lane] = (places[lane] < LANES ? a : b)[places[lane] % LANES];
     return x;
+#else
+    return __builtin_shuffle(a, b, places);
+#endif
 }
 
-/* Each lane meets its partner at half the last distance, until all hold the same. */
-INLINE vec partners(vec x, int distance)
+INLINE ivec lanes(void)
 {
-    vec y = x;
-    EACH(lane, LANES) y[lane] = x[(lane ^ distance) % LANES];
-    return y;
+    ivec numbers = {0};
+    EACH(lane, LANES) numbers[lane] = lane;
+    return numbers;
 }
-#define ACROSS(x, joined) EACH(round, 4) if (LANES >> round > 1) { \
-    const vec other = partners(x, LANES >> (round + 1));         \
-    x = joined;                                                  \
+
+/* The lanes of two vectors in turn, from their first or their second halves. */
+INLINE vec zip(vec a, vec b, int half)
+{
+    return shuffle(a, b, (lanes() & 1) * LANES + half * LANES / 2 + (lanes() >> 1));
+}
+
+/* A vector for each column of a block. Zipping often enough brings each value to its place. */
+INLINE void load_transposed(vec *block, const float *from, long stride, int rows, int columns)
+{
+    EACH(row, LANES) block[row] = row < rows ? gather(from + row * stride, 1, columns) : splat(0);
+    EACH(round, 4) if (LANES >> round > 1) {
+        vec zipped[LANES];
+        EACH(row, LANES) zipped[row] = zip(block[row / 2], block[row / 2 + LANES / 2], row % 2);
+        EACH(row, LANES) block[row] = zipped[row];
+    }
+}
+
+INLINE vec first_lanes(vec x, int count, float rest)
+{
+    return choose(lanes() < count, x, splat(rest));
+}
+
+/* Each lane meets a partner at half the last distance, until all hold the same. */
+#define ACROSS(x, joined) EACH(round, 4) if (LANES >> round > 1) {           \
+    const vec other = shuffle(x, x, lanes() ^ (int32_t)(LANES / 2 >> round)); \
+    x = joined;                                                               \
 }
 INLINE vec sum_of_lanes(vec x) { ACROSS(x, x + other) return x; }
 INLINE vec max_of_lanes(vec x) { ACROSS(x, vmax(x, other)) return x; }
