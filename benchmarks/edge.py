@@ -6,11 +6,13 @@ import subprocess
 import sys
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 from statistics import median
 from types import SimpleNamespace
 
 import numpy as np
+import onnx
 
 import mien
 from benchmarks import edge_networks, processes
@@ -90,36 +92,54 @@ def peer_ms(variant, plain, expected):
     return result["ms"] if np.median(errors) <= 1e-3 * np.abs(expected).max() else None
 
 
+def bench_ms(executable):
+    return float(processes.run(executable, "--bench").output.split()[0])
+
+
+def fastest(timers):
+    """The timer of a rival's best way to run a network, or None if it has none."""
+    working = {timer: ms for timer in timers if (ms := timer())}
+    return min(working, key=working.get, default=None)
+
+
 def shown(ms):
     if ms is None:
         return "fails"
     return f"{ms:.3g}" if ms < 100 else f"{ms:,.0f}"
 
 
+def for_peers(proto):
+    """IREE needs the outputs' shapes, and emx-onnx-cgen takes no empty tensor for an absent one."""
+    proto = onnx.shape_inference.infer_shapes(proto)
+    empty = {each.name for each in proto.graph.initializer if 0 in each.dims}
+    for node in proto.graph.node:
+        node.input[:] = ["" if name in empty else name for name in node.input]
+    return proto
+
+
 def race(label, choice, work, rounds, peak):
     model = open_model(choice)
     (x,) = noise(model, 1)[0]
     plain, feed = work / f"{model.name}-plain.onnx", {next(iter(model.inputs)): x}
-    plain.write_bytes(model.proto.SerializeToString())
+    onnx.save(for_peers(model.proto), plain)
     np.save(plain.with_suffix(".npy"), x)
     networks = [str(plain)]
     if any(node.op == "PRelu" for node in model.graph.nodes):  # as mien itself speeds it up
         passes.optimise(graph := Graph.load(plain, x.shape))
         networks.append(graph.serialise())
     sessions = list(map(open_session, networks))
+    expected = sessions[0].run(None, feed)[0]
+    timers = [partial(runtime_ms, each, feed) for each in sessions]
+    peers = ([partial(peer_ms, each, plain, expected) for each in ways] for ways in PEERS.values())
+    rivals = list(map(fastest, (timers, *peers)))
 
     with tempfile.TemporaryDirectory() as scratch:
         cold = ["env", f"ZIG_GLOBAL_CACHE_DIR={scratch}/cache", sys.executable, "-m", "mien"]
         compiling = processes.run(*cold, "compile", choice, "-o", scratch, "--json")
-        made, ours, theirs = json.loads(compiling.output), [], []
-        for _ in range(rounds):
-            ours.append(float(processes.run(made["executable"], "--bench").output.split()[0]))
-            theirs.append(min(runtime_ms(session, feed) for session in sessions))
-    ours, theirs, expected = median(ours), median(theirs), sessions[0].run(None, feed)[0]
-    peers = [
-        min(filter(None, (peer_ms(each, plain, expected) for each in variants)), default=None)
-        for variants in PEERS.values()
-    ]
+        made = json.loads(compiling.output)
+        runners = [partial(bench_ms, made["executable"]), *rivals]
+        times = [[timer and timer() for timer in runners] for _ in range(rounds)]
+    ours, theirs, *peers = (each[0] and median(each) for each in zip(*times, strict=True))
     cells = [
         label,
         f"{made['multiply_adds'] / 1e6:,.0f}",
@@ -154,9 +174,9 @@ def report_sizes(data, work):
             cells = [kind, target, f"{made.flash / 1024:,.0f}", f"{made.ram / 1024:,.0f}"]
             if target == "native":
                 scores = mien.evaluate(on_executable(made.executable), data / "300w/val")
-                each = processes.run(made.executable, "--bench").output.split()[0]
+                each = bench_ms(made.executable)
                 first = median(processes.run(made.executable, picture).seconds for _ in range(51))
-                cells += [f"{scores.model.nme:.3f}", f"{float(each):.2f}", f"{1000 * first:.1f}"]
+                cells += [f"{scores.model.nme:.3f}", f"{each:.2f}", f"{1000 * first:.1f}"]
             print(f"| {' | '.join(cells + [''] * (7 - len(cells)))} |", flush=True)
 
 

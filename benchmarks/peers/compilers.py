@@ -65,7 +65,7 @@ def emx(model, folder, x):
         call("cc", *flags, source, "-o", built, "-lm")
     library = ctypes.CDLL(str(built.resolve()))
     library.model_load(bytes(folder / "model.bin"))
-    ports = onnx.shape_inference.infer_shapes(onnx.load(model)).graph.output
+    ports = onnx.load(model).graph.output
     shapes = ([side.dim_value for side in port.type.tensor_type.shape.dim] for port in ports)
     outputs = [np.zeros(shape, np.float32) for shape in shapes]
     pointers = [ctypes.c_void_p(each.ctypes.data) for each in (x, *outputs)]
