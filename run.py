@@ -58,10 +58,10 @@ def main(verb=None, *arguments):
         places = ["examples/photos", "--out", "examples/sorted", "--library", "examples/library.db"]
         call(python, "-m", "mien", "sort", *places, *arguments)
     elif verb == "test":
-        install_mien("offline,train,dev")
+        install_mien("offline,train,edge,dev")
         call(python, "-m", "pytest", *arguments)
     elif verb == "lint":
-        install_mien("offline,train,dev")
+        install_mien("offline,train,edge,dev")
         call(python, "-m", "ruff", "check")
         call(python, "-m", "ruff", "format", "--check")
         call(python, "-m", "mypy")
@@ -69,8 +69,10 @@ def main(verb=None, *arguments):
     elif verb == "peers":
         install_peers()
     elif verb == "benchmark" and arguments:
-        install_mien("offline,dev")
+        install_mien("offline,train,edge,dev")
         install_peers()
+        compilers = "benchmarks/peers/requirements-compilers.txt"
+        install(ROOT / ".venv-compilers", [compilers], ["-r", compilers])
         mesh = "benchmarks/peers/requirements-mesh.txt"  # MediaPipe needs an older numpy still.
         install(ROOT / ".venv-mesh", [mesh], ["-r", mesh])
         call(python, "-m", "benchmarks", Path(arguments[0]).resolve(), *arguments[1:])

@@ -4,12 +4,12 @@ import os
 import tempfile
 from pathlib import Path
 
-from benchmarks import accuracy, browser, keypoints, live, questions, sets, speed
+from benchmarks import accuracy, browser, edge, keypoints, live, questions, sets, speed
 from benchmarks.processes import mien
 from mien.models.catalogue import STANDARD
 from mien.models.weights import fetch
 
-PARTS = ("accuracy", "speed", "keypoints", "browser", "live", "commands", "calibration")
+PARTS = ("accuracy", "speed", "keypoints", "browser", "live", "edge", "commands", "calibration")
 CALIBRATION_RATES = {
     "standard": (),
     "offline": ("--false-face-rate", "0.005"),
@@ -41,6 +41,8 @@ with tempfile.TemporaryDirectory() as scratch:
             browser.report(data, work, options.rounds)
         elif part == "live":
             live.report(data, options.rounds)
+        elif part == "edge":
+            edge.report(data, work, options.rounds)
         elif part == "commands":
             speed.report_commands(data, work)
         else:

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from mien.datasets.evaluation import evaluate
     from mien.datasets.predictions import predict
     from mien.datasets.reading import read_dataset
+    from mien.edge.compiling import compile as compile
     from mien.effects.alertness import Watcher
     from mien.effects.morphing import morph
     from mien.errors import MienError
@@ -27,7 +28,7 @@ if TYPE_CHECKING:
     from mien.vision.keypoints import KeypointModel
     from mien.vision.pipeline import describe, detect
 
-# `train` is left out, so that `import *` works without torch.
+# Left out, so that `import *` works without torch and hides no builtin: `train` and `compile`.
 __all__ = [
     "Face",
     "KeypointModel",
@@ -58,6 +59,7 @@ _HOMES = {
     "Profile": "people.matching",
     "Watcher": "effects.alertness",
     "calibrate": "people.calibration",
+    "compile": "edge.compiling",
     "cosine_distances": "vision.descriptors",
     "describe": "vision.pipeline",
     "detect": "vision.pipeline",

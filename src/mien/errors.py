@@ -48,6 +48,10 @@ class ModelError(MienError):
     """A keypoint model cannot be opened or trained."""
 
 
+class CompileError(MienError):
+    """A model cannot be turned into C, or the C into an executable."""
+
+
 def cause_of(error: Exception) -> str:
     """A failure in one line. The system's own name their file first, as mien's do."""
     if not isinstance(error, OSError):

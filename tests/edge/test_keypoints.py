@@ -17,6 +17,7 @@ from mien.edge.model import open_model
 from mien.edge.targets import TARGETS, target_named
 from mien.media.photo import Photo
 from mien.vision.card import METADATA_KEY
+from mien.vision.keypoints import SHIPPED
 from tests.edge.random_graphs import RandomGraph
 from tests.edge.support import emulated, proto_of
 from tests.support import EXAMPLES, head
@@ -35,7 +36,7 @@ def crop():
 
 
 def expected_in(picture):
-    model = mien.KeypointModel()
+    model = mien.KeypointModel(SHIPPED)  # in float32, as it is compiled
     return model.look(Photo(picture), model.card.framing.of_picture(picture.size)).points
 
 

@@ -8,7 +8,7 @@ import warnings
 
 import typer
 
-from mien.cli import faces, learning, live, models, people, serving, sorting
+from mien.cli import compiling, faces, learning, live, models, people, serving, sorting
 from mien.cli.output import say
 from mien.errors import MienError, cause_of
 
@@ -39,6 +39,7 @@ for verb in (
     learning.train,
     learning.evaluate,
     learning.predict,
+    compiling.compile,
 ):
     app.command()(verb)
 app.add_typer(people.app, name="people")
