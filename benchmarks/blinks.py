@@ -1,7 +1,8 @@
 """`mien watch` against blinks that a model found by looking at each frame of the portrait clips."""
 
 import mien
-from mien.media.video import Frame, Video
+from mien.media.frame import Frame
+from mien.media.video import Video
 
 # First and last frame of each blink. Model-labelled.
 BLINKS = {

@@ -7,7 +7,7 @@ import numpy as np
 from PIL import Image
 
 from mien.media.encoding import save_video
-from mien.media.video import Frame
+from mien.media.frame import Frame
 from tests.support import head
 
 

@@ -15,7 +15,8 @@ from mien.errors import FilterError, VideoError
 from mien.geometry import framing, shifting
 from mien.layouts import IBUG_68
 from mien.media import virtual_camera
-from mien.media.video import Frame, Video
+from mien.media.frame import Frame
+from mien.media.video import Video
 from mien.models.weights import choose_pack
 from mien.vision.pipeline import search_for
 from tests.clips import scene, write_clip

@@ -10,8 +10,9 @@ from PIL import Image
 import mien
 from mien.errors import MienError, VideoError
 from mien.media.encoding import save_video
+from mien.media.frame import Frame
 from mien.media.sources import Source
-from mien.media.video import Frame, Video
+from mien.media.video import Video
 from tests.clips import ffmpeg, probe, scene, write_clip
 
 pytestmark = pytest.mark.skipif(not shutil.which("ffmpeg"), reason="needs ffmpeg")

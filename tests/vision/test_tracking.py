@@ -8,8 +8,8 @@ from PIL import Image
 
 import mien
 from benchmarks.live import EYE_CORNERS, jitter, lag, noisy, panned
+from mien.media.frame import Frame
 from mien.media.sources import newest
-from mien.media.video import Frame
 from tests.clips import scene, write_clip
 from tests.support import head
 

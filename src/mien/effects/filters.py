@@ -15,7 +15,7 @@ from mien.errors import FilterError
 from mien.face import Face
 from mien.geometry import Pixels
 from mien.layouts import IBUG_68
-from mien.media.video import Frame
+from mien.media.frame import Frame
 from mien.vision.drawing import draw_name
 from mien.vision.search import Search
 from mien.vision.tracking import TrackedFrame

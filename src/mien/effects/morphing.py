@@ -12,9 +12,9 @@ from mien.errors import MienError, PhotoError
 from mien.geometry import Floats, Pixels, scale_of, shifting, transform
 from mien.media.encoding import check_video_path, save_video
 from mien.media.folders import PathLike
+from mien.media.frame import Frame
 from mien.media.parallel import Progress, in_parallel
 from mien.media.photo import ImageLike, as_photo
-from mien.media.video import Frame
 from mien.media.writing import check_not_input
 from mien.vision.framing import Shape
 from mien.vision.keypoints import keypoint_model

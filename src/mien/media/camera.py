@@ -9,7 +9,7 @@ import cv2
 
 from mien.errors import VideoError
 from mien.geometry import Pixels
-from mien.media.video import Frame
+from mien.media.frame import Frame
 
 _WARM_UP_FRAMES = 15  # a webcam's first half second is dark while it finds its exposure
 

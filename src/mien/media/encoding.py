@@ -12,9 +12,10 @@ import cv2
 from PIL import GifImagePlugin, Image
 
 from mien.errors import VideoError
+from mien.media.frame import Frame
 from mien.media.kinds import SIGNATURE, Kind, kind_of
 from mien.media.sound import carry_sound
-from mien.media.video import Frame, Video
+from mien.media.video import Video
 from mien.media.writing import atomically
 
 _H264 = ("libx264", {"crf": "20", "preset": "veryfast"})

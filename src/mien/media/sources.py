@@ -9,9 +9,10 @@ from typing import TypeAlias
 
 from mien.media.camera import camera_frames
 from mien.media.folders import PathLike
+from mien.media.frame import Frame
 from mien.media.parallel import Progress
 from mien.media.photo import ImageLike, as_photo
-from mien.media.video import Frame, Video, is_stream
+from mien.media.video import Video, is_stream
 
 SourceLike: TypeAlias = "PathLike | int | Iterable[ImageLike | Frame] | Source"
 

@@ -4,7 +4,6 @@ import re
 import struct
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
 from fractions import Fraction
 from pathlib import Path
 from typing import Any
@@ -18,16 +17,11 @@ from PIL import Image, ImageOps
 from mien.errors import VideoError
 from mien.geometry import Pixels
 from mien.media.decoding import explained
+from mien.media.frame import Frame
 from mien.media.kinds import Kind, kind_of
 
 MAX_PIXELS = 36_000_000  # a frame of 8K
 _PATIENCE_SECONDS = 10  # for a stream
-
-
-@dataclass(frozen=True)
-class Frame:
-    pixels: Pixels = field(repr=False)
-    time: float  # seconds from the start
 
 
 def is_stream(source: object) -> bool:

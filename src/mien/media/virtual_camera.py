@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from itertools import chain
 
 from mien.errors import VideoError
-from mien.media.video import Frame
+from mien.media.frame import Frame
 
 
 def send(frames: Iterable[Frame], on_start: Callable[[str], None]) -> None:

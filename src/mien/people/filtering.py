@@ -12,10 +12,10 @@ from mien.errors import VideoError
 from mien.geometry import Pixels, resizing
 from mien.media.encoding import check_video_path, save_video
 from mien.media.folders import PathLike
+from mien.media.frame import Frame
 from mien.media.parallel import Progress
 from mien.media.photo import ImageLike, as_photo
 from mien.media.sources import Source, SourceLike, open_source, with_progress
-from mien.media.video import Frame
 from mien.media.writing import check_not_input, check_picture_path, save_picture
 from mien.models.weights import choose_pack
 from mien.people.library import Library
