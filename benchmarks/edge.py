@@ -16,7 +16,7 @@ import onnx
 
 import mien
 from benchmarks import edge_networks, processes
-from mien.edge.checking import noise
+from mien.edge.checking import Reference, noise
 from mien.edge.executable import run_raw
 from mien.edge.model import NAMES, open_model
 from mien.edge.source import library
@@ -119,7 +119,7 @@ def for_peers(proto):
 
 def race(label, choice, work, rounds, peak):
     model = open_model(choice)
-    (x,) = noise(model, 1)[0]
+    (x,) = noise(model, Reference(model), 1)[0]
     plain, feed = work / f"{model.name}-plain.onnx", {next(iter(model.inputs)): x}
     onnx.save(for_peers(model.proto), plain)
     np.save(plain.with_suffix(".npy"), x)

@@ -7,6 +7,7 @@ import numpy as np
 import onnx
 import pytest
 from onnx import helper
+from PIL import Image
 
 import mien
 from mien.edge.checking import difference
@@ -14,7 +15,7 @@ from mien.errors import CompileError
 from mien.models.graph import Graph
 from mien.models.runtime import open_session
 from tests.edge.support import saved
-from tests.support import fingerprint
+from tests.support import fingerprint, save
 
 
 def small(shape=(1, 3, 8, 8), width=4):
@@ -167,3 +168,29 @@ def test_names_stay_text(stem):
     assert made.executable == Path("out", stem)
     for path in (made.source, made.header, made.weights, made.executable):
         assert b"Licence: CC BY" in path.read_bytes()
+
+
+def test_a_program_of_the_users_that_links_the_network_is_not_replaced():
+    made = mien.compile(saved(large()), "out")
+    Path("out/app.c").write_text("int main(void) { return 0; }")
+    subprocess.run(["gcc", "app.c", "net.c", "-lm", "-o", "net"], cwd="out", check=True)
+    with pytest.raises(CompileError, match="did not write"):
+        mien.compile("net.onnx", made.executable.parent)
+
+
+def test_the_check_finds_inputs_that_give_something_to_compare():
+    graph = Graph("x", (1, 40))
+    root = graph.add("Sqrt", graph.add("Sub", "x", np.float32(100)))
+    graph.outputs = [graph.add("Div", root, graph.add("Cast", graph.add("Size", "x"), to=1))]
+    assert mien.compile(saved(graph), "out").difference < 1e-5
+    graph.outputs = [graph.add("Sqrt", graph.add("Sub", "x", np.float32(1000)))]
+    with pytest.raises(CompileError, match="nothing finite"):
+        mien.compile(saved(graph), "out")
+
+
+def test_samples_that_would_calibrate_it_wrongly_are_refused():
+    np.save("unit.npy", np.random.default_rng(0).random((2, 3, 112, 112)))
+    save(Image.new("RGB", (200, 200)), Path("dark/a.png"))
+    for samples, cause in {"unit.npy": "0 to 255", "dark": "folder of faces"}.items():
+        with pytest.raises(CompileError, match=cause):
+            mien.compile(68, "out", int8=samples, models="offline")

@@ -122,7 +122,7 @@ def test_each_machine_gives_what_onnx_runtime_does(target, crop):
 
     Path("net.onnx").write_bytes(RandomGraph(len(target)).proto.SerializeToString())
     model, made = open_model("net.onnx"), mien.compile("net.onnx", "out", target=target)
-    (sample,) = noise(model, 1)
+    (sample,) = noise(model, Reference(model), 1)
     sample[0].tofile("inputs")
     found = np.frombuffer(emulated(target, made.executable, "--raw", "inputs").stdout, "<f4")
     assert difference(found, Reference(model)(sample)) < 1e-4

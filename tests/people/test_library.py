@@ -54,7 +54,7 @@ def test_the_file_is_private_and_versioned(library, album):
     }
     with closing(sqlite3.connect(library.path)) as raw:
         assert raw.execute("PRAGMA user_version").fetchone() == (2,)
-        raw.execute("PRAGMA user_version = 2")
+        raw.execute("PRAGMA user_version = 3")
     with pytest.raises(LibraryError, match="newer mien"):
         mien.Library(library.path)
 

@@ -86,6 +86,8 @@ def compile(
     say(f"Wrote {', '.join(files)} and {made.executable}.")
     how = "It" if made.target == NATIVE else "Built for this machine, the same C"
     say(f"{how} differs from ONNX Runtime by {made.difference:.1e} of the largest output.")
+    if int8 and int8.is_dir():
+        say("It is calibrated for pixels from 0 to 255; for other inputs, give --int8 a .npy file.")
     for terms in made.licences:
         say(f"Licence: {terms}")
     if made.target == NATIVE:

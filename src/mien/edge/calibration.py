@@ -29,7 +29,11 @@ def samples_from(place: Path, model: Model, pack: str | None) -> list[Sample]:
         raise CompileError(f"{place}: there is no such folder; give --int8 a folder of faces")
     (shape,) = model.inputs.values()
     if place.suffix == ".npy":
-        return [[each] for each in _arrays(place, shape)]
+        arrays = _arrays(place, shape)
+        if np.ptp(arrays) <= (model.brightest > 1):
+            wanted = "pixels from 0 to 255" if model.brightest > 1 else "real inputs"
+            raise CompileError(f"{place}: its values hardly vary; the network takes {wanted}")
+        return [[each] for each in arrays]
     files = [Path(found.path) for found in walk([place]) if not found.error]
     photos = [path for path in files if kind_of(path) is Kind.PHOTO]
     samples = []
@@ -39,7 +43,7 @@ def samples_from(place: Path, model: Model, pack: str | None) -> list[Sample]:
         except PhotoError:
             continue  # The others serve as well.
     if not samples:
-        raise CompileError(f"{place}: it has no photo that can be read; give a folder of faces")
+        raise CompileError(f"{place}: it has no photo that can be used; give a folder of faces")
     return samples
 
 
@@ -82,6 +86,8 @@ def _shown(photo: Photo, model: Model, pack: str | None) -> Floats:
     if model.card:
         framing = model.card.framing
         faces = search_for(choose_pack(pack))(photo) if framing.face else []
+        if framing.face and not faces:
+            raise PhotoError("photo", "no face was found in it")
         largest = max(faces, key=lambda face: face.size, default=None)
         view = framing.around(largest) if largest else framing.of_picture(photo.size)
         return framing.prepared(photo.warp(view, framing.size))[None].astype(np.float32)

@@ -46,15 +46,23 @@ class Reference:
 
 def _refusal(error: Exception) -> CompileError:
     cause = " ".join(str(error).split())[-300:]
-    return CompileError(f"ONNX Runtime cannot run it at this shape ({cause}); export it again")
+    way_out = "mend --shape, or export it again"
+    return CompileError(f"ONNX Runtime cannot run it at this shape ({cause}); {way_out}")
 
 
-def noise(model: Model, count: int) -> list[Sample]:
+def noise(model: Model, reference: Reference, count: int) -> list[Sample]:
+    """Inputs on which each output has something finite to compare."""
     random, shapes = np.random.default_rng(0), model.inputs.values()
-    return [
-        [np.asarray(random.uniform(0, model.brightest, shape), np.float32) for shape in shapes]
-        for _ in range(count)
-    ]
+    for low, high in ((0, model.brightest), (0, 255), (-255, 255)):
+        samples: list[Sample] = [
+            [np.asarray(random.uniform(low, high, shape), np.float32) for shape in shapes]
+            for _ in range(count)
+        ]
+        if all(np.isfinite(each).any() or not each.size for each in reference(samples[0])):
+            return samples
+    raise CompileError(
+        "it gives nothing finite on noise, so it cannot be checked; look for a fault"
+    )
 
 
 def difference(found: Floats, expected: Sequence[Floats]) -> float:

@@ -61,10 +61,11 @@ def compile(
         refuse_unsupported(opened)
     files = Files.free_in(Path(out), opened.name, is_native=machine is None)
     tools = Toolchain.of(machine)
-    samples = samples_from(Path(int8), opened, models) if int8 else noise(opened, _CHECKED_SAMPLES)
-    checked = samples[:_CHECKED_SAMPLES]
+    samples = samples_from(Path(int8), opened, models) if int8 else []
     with _naming(model), TemporaryDirectory() as scratch:
-        expected = list(map(Reference(opened), checked))
+        reference = Reference(opened)
+        checked = samples[:_CHECKED_SAMPLES] or noise(opened, reference, _CHECKED_SAMPLES)
+        expected = list(map(reference, checked))
         program = lower(opened, tools.vectors, calibrate(opened, samples) if int8 else {})
         source = generate(opened, program)
         # The same C runs anywhere, so what is meant for another machine is checked on this one.

@@ -51,5 +51,5 @@ def _is_ours(path: Path) -> bool:
         return False
     data, signature = path.read_bytes(), SIGNATURE.encode()
     if data.startswith(_EXECUTABLE_STARTS):
-        return signature in data
+        return signature + b". Licence:" in data  # The user's own may hold the weights' notice.
     return data.startswith(b"/* " + signature)

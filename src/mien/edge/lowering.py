@@ -18,13 +18,16 @@ def refuse_unsupported(model: Model) -> None:
     """Raises if there are operators that depend on the input and that mien cannot compile."""
     varying, unknown = set(model.inputs), set()
     for node in model.graph.nodes:
-        if node.op != "Shape" and (varying.intersection(node.inputs) or not node.is_plain):
+        if node.op not in ("Shape", "Size") and (
+            varying.intersection(node.inputs) or not node.is_plain
+        ):
             varying.add(node.output)
             unknown |= {node.op} - OPERATORS.keys()
     if unknown:
         raise CompileError(
             f"mien cannot compile {', '.join(sorted(unknown))}; export the network without "
             f"{'them' if len(unknown) > 1 else 'it'} (docs/edge.md lists the operators)"
+            + ("; with fixed shapes, PyTorch writes no If" if "If" in unknown else "")
         )
 
 

@@ -84,6 +84,7 @@ class Video:
 
     def decoded(self, packet: "av.Packet[Any]") -> list[Any]:
         """Like a player, it passes over a damaged packet."""
+        self.is_damaged |= packet.is_corrupt
         try:
             return list(packet.decode())
         except av.FFmpegError:

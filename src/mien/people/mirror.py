@@ -16,7 +16,7 @@ Derived = TypeVar("Derived")
 
 _COLUMNS = ("id", "scene", "sure", "side_view", "confirmed", "home", "guess", "carried")
 _FILLED = [f"coalesce({column}, {NOBODY})" for column in _COLUMNS]
-_RESHAPING = ("INSERT ON faces", "DELETE ON faces", "INSERT ON files", "DELETE ON files")
+_RESHAPING = ("INSERT ON descriptors", "DELETE ON faces", "INSERT ON files", "DELETE ON files")
 
 
 def mirror_of(db: Database) -> "Mirror":

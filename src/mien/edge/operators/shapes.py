@@ -29,6 +29,11 @@ def _shape(call: Call) -> NDArray[Any]:
     return np.array(call[0].shape[call.attribute("start") : call.attribute("end")], np.int64)
 
 
+@lowers("Size")
+def _size(call: Call) -> NDArray[Any]:
+    return np.array(call[0].size, np.int64)
+
+
 @lowers("Transpose")
 def _transpose(call: Call) -> Tensor:
     return call[0].transposed(call.attribute("perm", reversed(range(call[0].rank))))
