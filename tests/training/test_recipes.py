@@ -53,7 +53,7 @@ def test_the_course_networks_have_their_stated_layers(name, convolutions):
     assert sum(isinstance(each, torch.nn.Linear) for each in layers) == 2
 
 
-@pytest.mark.parametrize("loss", [mean_squared, MapError(3), MapError(0), shape_loss], ids=str)
+@pytest.mark.parametrize("loss", [mean_squared, MapError(3), MapError(0), shape_loss])
 def test_a_missing_point_costs_nothing_and_teaches_nothing(loss):
     torch.manual_seed(0)
     points, maps = (
