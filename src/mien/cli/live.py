@@ -66,6 +66,7 @@ def watch(
 
     Example: mien watch camera
     """
+    from mien.cli.opening import settings_for
     from mien.effects.alertness import Event, Watcher
     from mien.people import live
 
@@ -80,8 +81,8 @@ def watch(
                 show(f"{each.time:8.2f} s  track {each.track}: {what}")
 
     say("This is no safety device: it can miss shut eyes. Never rely on it to keep anyone awake.")
-    watcher = Watcher()
-    with _names(library, models, wanted=False) as (_, pack), _opened(source, camera) as video:
+    watcher, pack = Watcher(), settings_for(library, models).pack.name
+    with _opened(source, camera) as video:
         for frame in live.track(video, models=pack):
             report(watcher(frame.time, frame.faces))
     report(watcher.finish())
@@ -154,9 +155,11 @@ def morph(
 
     Example: mien morph then.jpg now.jpg -o years.gif
     """
+    from mien.cli.opening import settings_for
     from mien.effects import morphing
 
-    with _names(library, models, wanted=False) as (_, pack), progress_bar("Morphing") as progress:
+    pack = settings_for(library, models).pack.name
+    with progress_bar("Morphing") as progress:
         morphing.morph(a, b, out, seconds=seconds, models=pack, progress=progress)
     _say_written(out, as_json)
 

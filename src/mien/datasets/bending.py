@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from mien.geometry import Affine, Floats, Pixels, Size
+from mien.geometry import Affine, Floats, Pixels, Size, inverse
 
 _KNOTS = np.linspace(0, 1, 5)  # across the picture, each pushing what lies near it
 _REACH = 0.16  # of the picture
@@ -22,7 +22,7 @@ def bent(
     # A pixel at p shows what lay at p + push(p). Its source is linear in the terms of x and y.
     terms = np.zeros((3, len(_KNOTS) + 2, len(_KNOTS) + 2))
     terms[:2, 2:, 2:], terms[0, 0, 1], terms[1, 1, 0], terms[2, 0, 0] = pushes, 1, 1, 1
-    in_source = np.tensordot(np.linalg.inv(affine)[:2], terms, 1).astype(np.float32)
+    in_source = np.tensordot(inverse(affine)[:2], terms, 1).astype(np.float32)
     x, y = _terms(size[1]) @ in_source @ _terms(size[0]).T
     moved = points
     for _ in range(4):  # Pushes change slowly, so this soon finds the p for each point.

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.random import Generator
 
 from mien.datasets.cutouts import Cutout
-from mien.geometry import Floats, Pixels, framing, transform
+from mien.geometry import Floats, Pixels, framing, inverse, transform
 
 _EYES = (slice(36, 42), slice(42, 48))  # each: a corner, two upper, a corner, two lower points
 _UPPER, _LOWER = [0, 1, 2, 3], [0, 5, 4, 3]
@@ -57,7 +57,7 @@ def _close(pixels: Pixels, eye: Floats, closure: float, lashes: float) -> Floats
     fall = (new_upper - upper) * (ramp(upper - _LID, new_upper - _LASHES) - between)
     rise = (lower - new_lower) * (between - ramp(new_lower, lower + _BAG))
     grid[..., 1] += rise - fall
-    back = np.linalg.inv(level)
+    back = inverse(level)
     sources = transform(back, grid).astype(np.float32)
     closed = cv2.remap(pixels, sources[..., 0], sources[..., 1], cv2.INTER_LINEAR)
     line = (1 - np.abs(y - new_upper) / (2 * _LASHES)).clip(0) * (10 * (lower - upper)).clip(0, 1)

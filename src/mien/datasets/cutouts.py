@@ -10,7 +10,7 @@ import numpy as np
 
 from mien.datasets.labelled import Dataset
 from mien.datasets.placing import for_each_face
-from mien.geometry import Affine, Floats, Pixels, Size, scale_of, shifting, transform
+from mien.geometry import Affine, Floats, Pixels, Size, inverse, scale_of, shifting, transform
 from mien.media.parallel import Progress
 from mien.media.photo import Photo
 
@@ -30,11 +30,11 @@ def cut_out(photo: Photo, points: Floats, view: Affine, size: Size) -> Cutout:
     """The unresampled pixels that `Photo.warp` would use, so training sees what use will."""
     level, to_photo = photo.level_for(scale_of(view))
     view = view @ to_photo
-    centre = transform(np.linalg.inv(view), np.divide(size, 2))
+    centre = transform(inverse(view), np.divide(size, 2))
     reach, limit = _REACH * max(size) / scale_of(view), np.array(level.shape[1::-1])
     x1, y1 = np.clip(centre - reach, 0, limit - 1).astype(int)
     x2, y2 = np.clip(centre + reach + 1, 1, limit).astype(int)
-    to_cutout = shifting(-x1, -y1) @ np.linalg.inv(to_photo)
+    to_cutout = shifting(-x1, -y1) @ inverse(to_photo)
     return Cutout(level[y1:y2, x1:x2], transform(to_cutout, points), view @ shifting(x1, y1))
 
 

@@ -9,7 +9,7 @@ from mien.datasets.labelled import Dataset
 from mien.datasets.placing import detections, for_each_face, view_from_labels
 from mien.datasets.reading import DataLike, as_dataset
 from mien.errors import DataError
-from mien.geometry import Affine, Floats, transform
+from mien.geometry import Affine, Floats, inverse, transform
 from mien.media.parallel import Progress
 from mien.media.photo import Photo
 from mien.models.weights import choose_pack
@@ -102,7 +102,7 @@ def evaluate(
 
     results = dict(for_each_face(faces, work, progress))
     views, points, missed = zip(*(results[index] for index in range(len(faces))), strict=True)
-    shapes = [transform(np.linalg.inv(view), marker.card.shape) for view in views]
+    shapes = [transform(inverse(view), marker.card.shape) for view in views]
     truth, (unit, units) = faces.points[:, columns], _units(faces)
     ours, usual = (
         Scores(to_shared @ marker.in_layout(np.array(each)), truth, units)

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
+from onnxruntime import InferenceSession
 
 from mien.errors import MienError, ModelError
 from mien.face import Face
@@ -47,11 +48,7 @@ class KeypointModel:
     """
 
     def __init__(self, path: PathLike | None = None, layout: Layout | None = None) -> None:
-        network = _shipped_on_integers() if path is None else Path(path).read_bytes()
-        try:
-            self._session = open_session(network)
-        except Exception:  # ONNX Runtime's types vary by cause, and share no base.
-            raise ModelError(f"{path}: it is no ONNX model, or a damaged one") from None
+        self._session = _shipped_on_integers() if path is None else _opened(path)
         metadata = self._session.get_modelmeta().custom_metadata_map
         if METADATA_KEY not in metadata:
             raise ModelError(f"{path}: it does not name its points; use one from `mien train`")
@@ -141,19 +138,26 @@ def _loaded(path: Path | None, layout: Layout | None, version: str) -> KeypointM
     return KeypointModel(path, layout)
 
 
-def _shipped_on_integers() -> bytes:
+def _opened(path: PathLike) -> InferenceSession:
+    network = Path(path).read_bytes()
+    try:
+        return open_session(network)
+    except Exception:  # ONNX Runtime's types vary by cause, and share no base.
+        raise ModelError(f"{path}: it is no ONNX model, or a damaged one") from None
+
+
+def _shipped_on_integers() -> InferenceSession:
     """Made once and cached. The file keeps its floats, for fine-tuning and for compiling."""
     network, ranges = SHIPPED.read_bytes(), RANGES.read_bytes()
     path = (
         cache_folder() / f"{SHIPPED.stem}-{hashlib.sha256(network + ranges).hexdigest()[:12]}.onnx"
     )
-    with suppress(Exception):  # It is missing or damaged; the types vary by cause.
-        open_session(cached := path.read_bytes())
-        return cached
+    with suppress(OSError, ModelError):  # It is missing or damaged.
+        return _opened(path)
 
     from mien.models.integers import with_integers
 
     network = with_integers(network, json.loads(ranges))
     with suppress(OSError), atomically(path) as draft:
         draft.write_bytes(network)
-    return network
+    return open_session(network)

@@ -13,7 +13,7 @@ import cv2
 import numpy as np
 
 from mien.face import Face
-from mien.geometry import Affine, Pixels, framing, overlaps, shifting, suppress
+from mien.geometry import Affine, Pixels, framing, inverse, overlaps, shifting, suppress
 from mien.layouts import FIVE_POINTS
 from mien.media.photo import Photo
 from mien.vision.detector import FACE_IN_WINDOW, WINDOW, Detector
@@ -82,7 +82,7 @@ class Search:
             (face.score + twin.score) / 2,
             (face.keypoints + twin.keypoints[_TWINS]) / 2,
         )
-        return mean.moved(np.linalg.inv(to_window))
+        return mean.moved(inverse(to_window))
 
     def _at_every_scale(self, photo: Photo, turns: int) -> list[Face]:
         scale = _first_scale(photo)

@@ -14,7 +14,7 @@ from mien.effects.filters import Filters, filter_names
 from mien.errors import FilterError, NotFound, PhotoError
 from mien.media.decoding import explained, upright_pixels
 from mien.models.catalogue import pack_named
-from mien.people.live import Namer, Roster
+from mien.people.track_names import Namer, Roster
 from mien.vision.pipeline import search_for
 from mien.vision.tracking import Tracker
 

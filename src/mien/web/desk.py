@@ -15,8 +15,8 @@ from mien.people.database import Database
 from mien.people.gallery import Card, Gallery
 from mien.people.history import Step, latest_step
 from mien.people.library import Library
-from mien.people.live import Roster, roster_of
 from mien.people.settling import warm_up
+from mien.people.track_names import Roster, roster_of
 from mien.web.cameras import Cameras
 from mien.web.jobs import Jobs
 
