@@ -17,6 +17,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent
 VENV, PEERS_VENV = ROOT / ".venv", ROOT / ".venv-peers"
+EVERY_EXTRA = "offline,train,edge,cluster,dev"
 
 
 def program(environment, name):
@@ -58,10 +59,10 @@ def main(verb=None, *arguments):
         places = ["examples/photos", "--out", "examples/sorted", "--library", "examples/library.db"]
         call(python, "-m", "mien", "sort", *places, *arguments)
     elif verb == "test":
-        install_mien("offline,train,edge,dev")
+        install_mien(EVERY_EXTRA)
         call(python, "-m", "pytest", *arguments)
     elif verb == "lint":
-        install_mien("offline,train,edge,dev")
+        install_mien(EVERY_EXTRA)
         call(python, "-m", "ruff", "check")
         call(python, "-m", "ruff", "format", "--check")
         call(python, "-m", "mypy")
@@ -69,7 +70,7 @@ def main(verb=None, *arguments):
     elif verb == "peers":
         install_peers()
     elif verb == "benchmark" and arguments:
-        install_mien("offline,train,edge,dev")
+        install_mien(EVERY_EXTRA)
         install_peers()
         compilers = "benchmarks/peers/requirements-compilers.txt"
         install(ROOT / ".venv-compilers", [compilers], ["-r", compilers])

@@ -13,7 +13,8 @@ from mien.cli.output import Tally, command, count, progress_bar, say, show, show
 from mien.errors import LibraryError
 
 if TYPE_CHECKING:
-    from mien.people.library import Library, Sorted
+    from mien.people.library import Library
+    from mien.people.sorting import Sorted
 
 
 def sort(

@@ -5,7 +5,6 @@ import threading
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Executor
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Self
@@ -29,26 +28,12 @@ from mien.people.identifying import identified, identify_files
 from mien.people.matching import Profile
 from mien.people.persons import Person
 from mien.people.reading import PhotoResult, Reading, analyse, files_at, read_files
-from mien.people.records import stored_photo
-from mien.people.scan import drop_vanished_files, scan
-from mien.people.settling import begin_sort, finish_sort, settle
+from mien.people.settling import settle
+from mien.people.sorting import Sorted, sort
 from mien.people.spreadsheet import export_csv
 from mien.people.switching import switch
 from mien.people.xmp_export import Tagged, export_xmp
-from mien.people.xmp_import import Imported, import_names
 from mien.vision.quality import main_face
-
-
-@dataclass(frozen=True)
-class Sorted:
-    """What `Library.sort` met."""
-
-    photos: list[PhotoResult]
-    photo_ids: list[int]
-    searched: int  # photos that were new to the library
-    skipped: Counter[Kind]
-    cancelled: bool
-    imported: Imported  # names from XMP
 
 
 def default_path() -> Path:
@@ -114,26 +99,7 @@ class Library:
 
         `prune` takes missing folders under the paths for deleted, rather than unplugged.
         """
-        self.db.require_one_pack()
-        files = [file for file in files_at(paths, self.path) if not file.exported]
-        begin_sort(self.db)
-        done = scan(self.db, files, progress, cancel, executor)
-        if done.cancelled:
-            settle(self.db)
-        else:
-            drop_vanished_files(self.db, paths, done, prune)
-            finish_sort(self.db)
-        scanned = [(file, photo) for file, photo in done.outcomes if isinstance(photo, int)]
-        imported = import_names(self.db, scanned)
-        photos = []
-        for file, outcome in done.outcomes:
-            if isinstance(outcome, str):
-                photos.append(PhotoResult(file.path, error=outcome))
-            else:
-                stored = stored_photo(self.db, outcome)
-                photos.append(PhotoResult(file.path, stored.size, stored.remembered))
-        ids = [photo for _, photo in scanned]
-        return Sorted(photos, ids, done.searched, done.skipped, done.cancelled, imported)
+        return sort(self.db, paths, prune, progress, cancel, executor)
 
     def identify(self, image: ImageLike) -> list[Face]:
         """A photo's faces, largest first, with their names where known. Nothing is stored."""
