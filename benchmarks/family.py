@@ -1,7 +1,7 @@
 """A large library of synthetic faces: LFW's spread of distances, and a family's skew."""
 
 import hashlib
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -11,37 +11,58 @@ from mien.media.folders import walk
 from mien.media.photo import Photo
 from mien.models.catalogue import STANDARD
 from mien.people import records
+from mien.people.labels import by_label
 from mien.people.reading import Reading, analyse
 from mien.vision.descriptors import normalised
 
-FACES, ACQUAINTANCES, NAMED = 100_000, 3000, 200
+FACES, NAMED = 100_000, 200
+ACQUAINTANCES, TYPES = 0.03, 500  # the first for each face
 STRANGERS = 0.25  # of the faces; each is seen once, and every other one is doubtful
 
 
-def descriptors_by_photo(faces, seed=0):
-    """For each photo, its descriptors and whether each is doubtful. The first person has 15%."""
+@dataclass(frozen=True)
+class Family:
+    """A row for each face."""
+
+    descriptors: np.ndarray
+    who: np.ndarray
+    doubtful: np.ndarray
+    photos: np.ndarray
+
+    def by_photo(self):
+        """For each photo, its descriptors and whether each is doubtful."""
+        for rows in by_label(self.photos).values():
+            yield self.descriptors[rows], self.doubtful[rows]
+
+
+def synthetic_family(faces, seed=0):
+    """The first person has 15% of the faces, and thousands of acquaintances have a few each."""
     random = np.random.default_rng(seed)
 
     def around(centres, similarity):
-        similarity = np.broadcast_to(similarity, len(centres))[:, None]
-        noise = normalised(random.standard_normal(centres.shape))
+        similarity = np.broadcast_to(np.float32(similarity), len(centres))[:, None]
+        noise = normalised(random.standard_normal(centres.shape, np.float32))
         return normalised(similarity * centres + np.sqrt(1 - similarity**2) * noise)
 
-    shares = np.arange(1, ACQUAINTANCES + 1) ** -1.15
-    who = random.choice(ACQUAINTANCES, faces, p=shares / shares.sum())
+    acquaintances = int(ACQUAINTANCES * faces)
+    shares = np.arange(1, acquaintances + 1) ** -1.15
+    who = random.choice(acquaintances, faces, p=shares / shares.sum())
     strangers = random.random(faces) < STRANGERS
-    who[strangers] = ACQUAINTANCES + np.arange(strangers.sum())
-    # Strangers then lie at 0.93 ± 0.09, and two photos of one person at 0.34 ± 0.09.
-    people = around(np.tile(normalised(np.ones(128)), (who.max() + 1, 1)), 0.33)
-    looks = around(people[who], random.normal(0.815, 0.075, faces).clip(0.4, 0.97))
+    who[strangers] = acquaintances + np.arange(strangers.sum())
+    # Two photos of one person then lie at 0.34 ± 0.09, and strangers at 0.90 ± 0.09. People of one
+    # type look alike, so that, as in LFW, three pairs of strangers in a million lie within 0.5.
+    types = around(np.tile(normalised(np.ones(128)), (TYPES, 1)), 0.61)
+    people = around(types[random.integers(TYPES, size=who.max() + 1)], 0.64)
+    looks = np.empty((faces, 128), np.float32)
+    for rows in np.array_split(np.arange(faces), 100):
+        likeness = random.normal(0.815, 0.075, len(rows)).clip(0.4, 0.97)
+        looks[rows] = around(people[who[rows]], likeness)
     doubtful = random.random(faces) < np.where(strangers, 0.5, 0.05)
-    photo = []
-    for row in range(faces):
-        if photo and (random.random() < 0.45 or who[row] in who[photo]):
-            yield looks[photo], doubtful[photo]
-            photo = []
-        photo.append(row)
-    yield looks[photo], doubtful[photo]
+    starts, present = random.random(faces) < 0.45, set()
+    for row, person in enumerate(who.tolist()):
+        starts[row] |= person in present
+        present = {person} if starts[row] else present | {person}
+    return Family(looks, who, doubtful, np.cumsum(starts))
 
 
 @made_once
@@ -52,7 +73,7 @@ def family(data, folder):
     final = folder.with_name("family").resolve()
     with Library(folder / "library.db", models="standard") as library:
         with library.db.transaction():
-            for number, (looks, doubtful) in enumerate(descriptors_by_photo(FACES)):
+            for number, (looks, doubtful) in enumerate(synthetic_family(FACES).by_photo()):
                 source, real = sources[number % len(sources)], analyses[number % len(sources)]
                 name = f"{number // 500}/{number}.jpg"
                 (folder / name).parent.mkdir(exist_ok=True)

@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 
 from mien.people.grouping import Faces, place
 from mien.people.labels import NOBODY
@@ -38,6 +39,23 @@ def test_siblings_who_are_always_together_stay_apart():
     looks = [*crowd.looks(one, 12), *crowd.looks(crowd.near(one, 0.25), 12)]
     labels = placed(looks, scenes=[*range(12)] * 2)
     assert len(set(labels[:12])) == len(set(labels[12:])) == 1 and labels[0] != labels[12]
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_siblings_who_are_sometimes_together_stay_apart_in_any_order(seed):
+    crowd = Crowd(seed, spread=0.2)
+    one, order = crowd.person(), crowd.random.permutation(24)
+    looks = np.vstack([crowd.looks(one, 12), crowd.looks(crowd.near(one, 0.25), 12)])
+    labels = np.array(placed(looks[order], scenes=np.r_[0:12, 6:18][order]))[np.argsort(order)]
+    assert len(set(labels[:12])) == len(set(labels[12:])) == 1 and labels[0] != labels[12]
+
+
+def test_a_collage_does_not_split_someone_with_many_photos():
+    crowd = Crowd(spread=0.15)
+    moods = crowd.looks(crowd.person(), 2)
+    looks = np.vstack([crowd.looks(mood, 100) for mood in moods])
+    labels = placed(looks, scenes=[*range(199), 0])
+    assert len(set(labels[1:199])) == 1 and labels[0] != labels[199]
 
 
 def test_identical_faces_in_one_photo_are_different_people():

@@ -78,6 +78,18 @@ def test_looking_in_on_a_scan_splits_nobody(library):
     assert [person.photos for person in library.people()] == [10]
 
 
+def test_a_doubtful_face_joins_a_group_that_comes_later(library):
+    crowd = Crowd()
+    ada, nobody = crowd.looks(crowd.person(), 5), crowd.person()
+    early = add_photos(library, ada[0], nobody)
+    library.db.run("UPDATE faces SET sure = false, home = NULL")
+    begin_sort(library.db)
+    later = add_photos(library, *ada[1:])
+    finish_sort(library.db)
+    people = [faces_of(library)[face].person for face in (*early, later[0])]
+    assert people[0] == people[2] is not None and people[1] is None
+
+
 def test_what_the_user_says_during_a_scan_outlasts_it(library):
     crowd = Crowd()
     ada = crowd.person()

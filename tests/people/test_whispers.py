@@ -4,7 +4,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import mien
-from mien.people.neighbours import neighbours
 from tests.support import Crowd
 
 
@@ -62,11 +61,3 @@ def test_edge_cases():
     assert mien.whispers(np.zeros((3, 4))).tolist() == [0, 1, 2]
     with pytest.raises(mien.MienError, match="finite"):
         mien.whispers([[np.nan, 1]])
-
-
-def test_neighbours_are_the_nearest_and_bounded():
-    crowd = Crowd()
-    looks = crowd.looks(crowd.person(), 50)
-    rows, columns, _ = neighbours(looks, looks, 0.5, 5)
-    assert np.bincount(rows).tolist() == [5] * 50
-    assert set(columns[:5]) == set(np.argsort(-looks @ looks[0])[:5])

@@ -18,6 +18,7 @@ from mien.models.weights import choose_pack
 
 FORMAT_VERSION = 2
 _APPLICATION_ID = int.from_bytes(b"mien")
+_ROWS_A_READ = 2048
 _PATIENCE_SECONDS = 60  # for another process that is writing
 
 LISTED = "(SELECT value FROM json_each(?))"  # takes `listed(...)`, of any length
@@ -203,6 +204,14 @@ class Database:
         """The least score of a face: the calibrated one, or else the pack's."""
         pack = self.pack
         return float(self.setting(f"threshold {pack.name}") or pack.detector.threshold)
+
+    def read_descriptors(self, faces: Indices, into: Floats) -> None:
+        """Fills the rows (N, D) of these ids, which are in order. SQLite joins many into one."""
+        sql = f"""SELECT CAST(group_concat(descriptor, '') AS BLOB)
+            FROM (SELECT descriptor FROM descriptors WHERE id IN {LISTED} ORDER BY id)"""
+        for start in range(0, len(faces), _ROWS_A_READ):
+            some = slice(start, start + _ROWS_A_READ)
+            into[some] = from_blob(self.value(sql, listed(faces[some]))).reshape(into[some].shape)
 
     def descriptors(self, blobs: Iterable[bytes]) -> Floats:
         """Stored descriptors as rows (N, D)."""

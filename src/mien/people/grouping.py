@@ -1,16 +1,15 @@
 """Placing faces that belong to nobody yet: in the groups that exist, or in new ones."""
 
-from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
 
 from mien.geometry import Floats, Indices, Mask
-from mien.people.labels import NOBODY
+from mien.people.labels import NOBODY, by_label, count_among, firsts, group_means, paired
 from mien.people.matching import MARGIN_SHARE, tightened
-from mien.people.neighbours import distance_blocks, group_means, nearest_two
-from mien.people.whispers import scenes_by_label, spread_labels
+from mien.people.neighbours import neighbours
+from mien.people.whispers import LARGE_GROUP, Cutoffs, spread_labels
 from mien.vision.descriptors import normalised
 
 _ESTABLISHED = 3  # faces from which a group's mean is a better likeness than any one photo
@@ -18,6 +17,7 @@ _MEAN_REACH = 1.04  # times the cutoff for such a mean; further, LFW's precision
 # A side view lies further from every frontal face, its own person's and strangers' alike. On CFP
 # this much more distance to an established group joins many of them, and none wrongly.
 _SIDE_VIEW_REACH = 1.16
+_MEANS_EFFORT = 20_000  # A face lies nearer its mean than its fellows, so that is sooner found.
 INFLUENCE = _SIDE_VIEW_REACH + MARGIN_SHARE  # cutoffs within which a group's mean sways a face
 
 
@@ -38,86 +38,100 @@ def place(faces: Faces, barred: Iterable[tuple[int, int]], cutoff: float, rivals
     `barred` lists the index of a face and an existing label that it must not get. A doubtful face
     that fits no group stays NOBODY. `rivals` counts the sure faces, those left out of `faces` too.
     """
-    bars = defaultdict(set)
-    for face, label in barred:
-        bars[face].add(label)
-    tight = tightened(cutoff, rivals)
+    bars = paired(*np.array(list(barred), np.int64).reshape(-1, 2).T)
+    tight = Cutoffs(tightened(cutoff, rivals), tightened(cutoff, rivals // LARGE_GROUP))
     labels = _group_sure_faces(faces, bars, tight)
-    _join_larger_groups(faces, labels, bars, tight, cutoff)
+    _join_larger_groups(faces, labels, bars, tight.faces, cutoff)
     return labels
 
 
-def _group_sure_faces(faces: Faces, bars: dict[int, set[int]], cutoff: float) -> Indices:
+def _is_open(faces: Faces, labels: Indices, bars: Indices, rows: Indices, wanted: Indices) -> Mask:
+    """Whether each row may take the label that it wants."""
+    held = count_among(paired(faces.scenes[rows], wanted), paired(faces.scenes, labels))
+    is_open: Mask = held + count_among(paired(rows, wanted), bars) == 0
+    return is_open
+
+
+def _group_sure_faces(faces: Faces, bars: Indices, cutoffs: Cutoffs) -> Indices:
     """Whispers, and again among the faces that then had to be turned out of their group."""
     labels = faces.labels.copy()
     settled = np.flatnonzero(faces.sure & (labels != NOBODY))
     waiting = np.flatnonzero(faces.sure & (labels == NOBODY))
     while len(waiting):
-        rows = np.concatenate([settled, waiting])
-        spread = spread_labels(faces.descriptors[rows], labels[settled], faces.scenes[rows], cutoff)
-        names, means, _ = group_means(faces.descriptors[rows], spread)
-        wanted, seen_in = spread[len(settled) :], scenes_by_label(labels, faces.scenes)
-        fits = np.einsum(
-            "ij,ij->i", faces.descriptors[waiting], means[np.searchsorted(names, wanted)]
+        rows, spread = np.concatenate([settled, waiting]), np.full(len(labels), NOBODY)
+        spread[rows] = spread_labels(
+            faces.descriptors[rows], labels[settled], faces.scenes[rows], cutoffs
         )
         highest_settled = labels[settled].max(initial=NOBODY)
-        wanted = wanted + (wanted > highest_settled) * (labels.max() - highest_settled)
-        for index in np.argsort(-fits, kind="stable"):
-            face, label = int(waiting[index]), int(wanted[index])
-            if faces.scenes[face] not in seen_in[label] and label not in bars.get(face, ()):
-                seen_in[label].add(faces.scenes[face])
-                labels[face] = label
+        spread[spread > highest_settled] += labels.max() - highest_settled
+        rows = waiting[_is_open(faces, labels, bars, waiting, spread[waiting])]
+        rows = rows[np.argsort(-_fits_where_contested(faces, spread, rows), kind="stable")]
+        rows = rows[firsts(paired(faces.scenes[rows], spread[rows]))]
+        labels[rows] = spread[rows]
         settled, waiting = settled[:0], waiting[labels[waiting] == NOBODY]
     return labels
 
 
+def _fits_where_contested(faces: Faces, labels: Indices, rows: Indices) -> Floats:
+    """How like its group each row is, if another of its scene has the same label, or else 0."""
+    places, fits = paired(faces.scenes[rows], labels[rows]), np.zeros(len(rows), np.float32)
+    contested = count_among(places, places) > 1
+    wanted = labels[rows[contested]]
+    among = np.where(np.isin(labels, wanted), labels, NOBODY)
+    names, means, _ = group_means(faces.descriptors, among)
+    fits[contested] = np.vecdot(
+        faces.descriptors[rows[contested]], means[np.searchsorted(names, wanted)]
+    )
+    return fits
+
+
 def _join_larger_groups(
-    faces: Faces, labels: Indices, bars: dict[int, set[int]], tight: float, cutoff: float
+    faces: Faces, labels: Indices, bars: Indices, tight: float, cutoff: float
 ) -> None:
     """Moves doubtful faces and small new groups into a group whose mean they clearly match.
 
     Only sure faces form a mean, and nothing moves twice, so no face bridges two groups.
     """
-    sure = np.flatnonzero(faces.sure)
-    names, means, counts = group_means(faces.descriptors[sure], labels[sure])
-    if not len(names):
-        return
-    means = normalised(means)
-    members = defaultdict(list)
-    for face in sure[faces.labels[sure] == NOBODY].tolist():
-        members[int(labels[face])].append(face)
-    new = np.flatnonzero(names > faces.labels.max())
-    doubtful = np.flatnonzero(labels == NOBODY)
-    movers = [members[name] for name in names[new].tolist()] + [
-        [face] for face in doubtful.tolist()
-    ]
-    sizes = np.concatenate([counts[new], np.zeros_like(doubtful)])
-    looks = np.concatenate([means[new], faces.descriptors[doubtful]])
-
-    offers = []
-    for start, block in distance_blocks(looks, means):
-        own = np.arange(start, min(start + len(block), len(new)))
-        block[own - start, new[own]] = 2
-        for mover, (target, least, runner_up) in enumerate(
-            zip(*nearest_two(block), strict=True), start
-        ):
-            reach = tight
-            if counts[target] >= _ESTABLISHED:
-                side_views = faces.side_view[movers[mover]].all()
-                reach = _SIDE_VIEW_REACH * tight if side_views else _MEAN_REACH * tight
-            clear = least < reach and runner_up >= least + MARGIN_SHARE * cutoff
-            if clear and counts[target] > sizes[mover]:
-                offers.append((least, mover, int(names[target])))
-
-    seen_in, left, joined = scenes_by_label(labels, faces.scenes), set[int](), set[int]()
-    for _, mover, label in sorted(offers):
-        rows, former = movers[mover], int(labels[movers[mover][0]])
-        scenes = faces.scenes[rows].tolist()
-        allowed = seen_in[label].isdisjoint(scenes) and all(
-            label not in bars.get(r, ()) for r in rows
-        )
-        if allowed and label not in left and former not in joined:
-            labels[rows] = label
-            seen_in[label].update(scenes)
+    movers, wanted, offers = _offers(faces, labels, tight, MARGIN_SHARE * cutoff)
+    rows = np.flatnonzero(np.isin(movers, offers))
+    shut_out = movers[rows[~_is_open(faces, labels, bars, rows, wanted[movers[rows]])]]
+    members = by_label(movers[rows], rows)
+    entered, left, joined = set[tuple[int, int]](), set[int](), set[int]()
+    for mover in offers[~np.isin(offers, shut_out)].tolist():
+        own, label = members[mover], int(wanted[mover])
+        former, places = int(labels[own[0]]), [(s, label) for s in faces.scenes[own].tolist()]
+        if entered.isdisjoint(places) and label not in left and former not in joined:
+            labels[own] = label
+            entered.update(places)
             left.add(former)
             joined.add(label)
+
+
+def _offers(
+    faces: Faces, labels: Indices, tight: float, margin: float
+) -> tuple[Indices, Indices, Indices]:
+    """The movers are the new groups and then the doubtful faces.
+
+    It gives each face's mover, the label that each mover wants, and those who want one, best first.
+    """
+    names, means, counts = group_means(faces.descriptors, np.where(faces.sure, labels, NOBODY))
+    means = normalised(means)
+    new, doubtful = np.flatnonzero(names > faces.labels.max()), np.flatnonzero(labels == NOBODY)
+    movers = np.where(labels > faces.labels.max(), np.searchsorted(names[new], labels), NOBODY)
+    movers[doubtful] = len(new) + np.arange(len(doubtful))
+    own_group = np.append(new, np.full(len(doubtful), NOBODY))
+    seen_ahead = np.isin(np.arange(len(own_group)), movers[~faces.side_view])
+
+    looks = np.concatenate([means[new], faces.descriptors[doubtful]])
+    pairs = neighbours(looks, means, _SIDE_VIEW_REACH * tight + margin, 3, _MEANS_EFFORT)
+    asking, targets, distances = pairs.where(pairs.targets != own_group[pairs.queries])
+    nearest = np.diff(asking, prepend=NOBODY) != 0
+    rivalled = (np.diff(asking, append=NOBODY) == 0) & (np.diff(distances, append=2) < margin)
+    reach = np.where(seen_ahead[asking], _MEAN_REACH, _SIDE_VIEW_REACH)
+    within = distances < tight * np.where(counts[targets] >= _ESTABLISHED, reach, 1)
+    larger = (own_group[asking] == NOBODY) | (counts[targets] > counts[own_group[asking]])
+    clear = np.flatnonzero(nearest & ~rivalled & within & larger)
+
+    wanted = np.full(len(own_group), NOBODY)
+    wanted[asking[clear]] = names[targets[clear]]
+    return movers, wanted, asking[clear[np.argsort(distances[clear], kind="stable")]]

@@ -1,11 +1,11 @@
 """Guessing the names of a library's faces. Only people whose grounds changed are compared anew."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 
-from mien.geometry import Indices
-from mien.people.database import LISTED, Database, listed
+from mien.geometry import Indices, Mask
+from mien.people.database import Database
 from mien.people.labels import NOBODY, by_label, count_among, distinct, paired
 from mien.people.matching import (
     CLAIM,
@@ -16,22 +16,24 @@ from mien.people.matching import (
     Profile,
     once_a_scene,
 )
-from mien.people.mirror import Mirror, mirror_of
+from mien.people.mirror import Mirror, mirror_of, store_people
 
 
 @dataclass
 class _Known:
-    """A named person's likeness, and their claims on the first so many faces."""
+    """A named person's likeness, and their claims once the faces have been searched for them."""
 
     grounds: tuple[bytes, bytes, float]
     likeness: Likeness
-    searched: int = 0
-    claims: Claims = field(default_factory=lambda: np.empty(0, CLAIM))
+    claims: Claims | None = None
 
 
 class _Everyone(dict[int, _Known]):
-    def matcher(self, cutoff: float, only: Indices | None = None) -> Matcher:
-        people = self if only is None else only.tolist()
+    searched: Mask = np.zeros(0, bool)  # by row; a face is searched once it is found unconfirmed
+    latest: tuple[object, Matcher] | None = None  # and the library's state when it was made
+
+    def matcher(self, cutoff: float, only: list[int] | None = None) -> Matcher:
+        people = self if only is None else only
         return Matcher({person: self[person].likeness for person in people}, cutoff)
 
 
@@ -43,17 +45,20 @@ def named_people(db: Database) -> Indices:
 def matcher_of(db: Database) -> Matcher:
     """The matcher for the library's named people."""
     with db.transaction(writing=False):
-        return _everyone(db, mirror_of(db)).matcher(db.cutoff)
+        faces = mirror_of(db)
+        state = faces.state, named_people(db).tobytes(), np.array(faces.rejections()).tobytes()
+        everyone = faces.derived(_Everyone)
+        if everyone.latest is None or everyone.latest[0] != (state, db.cutoff):
+            everyone.latest = (state, db.cutoff), _everyone(db, faces).matcher(db.cutoff)
+        return everyone.latest[1]
 
 
 def guess_names(db: Database) -> None:
     """Stores a guess, or none, for each face that the user has not confirmed."""
     faces = mirror_of(db)
     guesses = guesses_for(db, faces)
-    changed = np.flatnonzero(guesses != faces.guesses)
-    for person, ids in by_label(guesses[changed], faces.ids[changed]).items():
-        sql = f"UPDATE faces SET guess = nullif(?, {NOBODY}) WHERE id IN {LISTED}"
-        db.run(sql, person, listed(ids))
+    changed = guesses != faces.guesses
+    store_people(db, "guess", faces.ids[changed], guesses[changed])
 
 
 def guesses_for(db: Database, faces: Mirror) -> Indices:
@@ -116,18 +121,21 @@ def _everyone(db: Database, faces: Mirror) -> _Everyone:
 
 
 def _claims(everyone: _Everyone, faces: Mirror, cutoff: float) -> Claims:
-    """Everyone's claims on all faces but their own confirmed ones."""
-    people = np.array(list(everyone), np.int64)
-    searched = np.array([known.searched for known in everyone.values()], np.int64)
-    for start, behind in by_label(searched, people).items():
-        if start < len(faces):
-            matcher = everyone.matcher(cutoff, behind)
-            new = matcher.claims(faces.descriptors[start:])
-            new["row"] += start
-            is_own = faces.confirmed[new["row"]] & (faces.homes[new["row"]] == new["person"])
-            new = matcher.vetted(new[~is_own], faces.descriptors)
-            for person, some in by_label(new["person"]).items():
-                everyone[person].claims = np.append(everyone[person].claims, new[some])
-            for person in behind.tolist():
-                everyone[person].searched = len(faces)
-    return np.frombuffer(b"".join(known.claims.tobytes() for known in everyone.values()), CLAIM)
+    """Everyone's claims on the unconfirmed faces, and on some that have been confirmed since."""
+    before = np.pad(everyone.searched, (0, len(faces) - len(everyone.searched)))
+    searched = before | ~faces.confirmed
+    claims = {person: known.claims for person, known in everyone.items()}
+    fresh = [person for person in claims if claims[person] is None]
+    others = [person for person in claims if claims[person] is not None]
+    found = {person: np.empty(0, CLAIM) if c is None else c for person, c in claims.items()}
+    for people, wanted in ((fresh, searched), (others, searched & ~before)):
+        matcher = everyone.matcher(cutoff, people)
+        new = matcher.claims(faces.descriptors, np.flatnonzero(wanted))
+        is_own = faces.confirmed[new["row"]] & (faces.homes[new["row"]] == new["person"])
+        new = matcher.vetted(new[~is_own], faces.descriptors)
+        for person, some in by_label(new["person"]).items():
+            found[person] = np.append(found[person], new[some])
+    everyone.searched = searched
+    for person, known in everyone.items():
+        known.claims = found[person]
+    return np.frombuffer(b"".join(each.tobytes() for each in found.values()), CLAIM)

@@ -10,13 +10,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mien.geometry import Floats, Indices
-from mien.people.labels import NOBODY, by_label, count_among, paired
+from mien.people.labels import NOBODY, by_label, count_among, firsts, paired, unpaired
 from mien.people.neighbours import distance_blocks
 from mien.vision.descriptors import normalised
 
 MARGIN_SHARE = 0.1  # of the cutoff, by which the best match must beat the runner-up
 SURE_SHARE = 0.8  # of the cutoff; on LFW, fewer than one pair of strangers in a million is nearer
 _LOOKALIKE_REACH = 1.5  # cutoffs; a face further from a profile than this draws no match from it
+_BLOCK_ROWS = 1024
 _MAX_EXAMPLES = 24
 _EXAMPLE_SPACING = 0.5  # of the cutoff: a face nearer than this to an example adds nothing
 
@@ -59,7 +60,7 @@ def tightened(cutoff: float, rivals: int) -> float:
 
     On LFW, false matches fall about fivefold for each 8% that the cutoff is lowered.
     """
-    return cutoff * max(1 - 0.08 * math.log10(max(rivals, 500) / 500), 0.85)
+    return cutoff * max(1 - 0.08 * math.log10(max(rivals, 500) / 500), 0.7)
 
 
 @dataclass(frozen=True)
@@ -81,9 +82,9 @@ class Matcher:
 
     def __init__(self, likenesses: Mapping[int, Likeness], cutoff: float) -> None:
         self._likenesses, self._base_cutoff = likenesses, cutoff
-        self._people = np.array(list(likenesses), dtype=np.intp)
-        self._starts = np.cumsum([0, *(len(each.examples) for each in likenesses.values())])
-        self.cutoff = tightened(cutoff, self._starts[-1])
+        counts = [len(each.examples) for each in likenesses.values()]
+        self._owners = np.repeat(np.array(list(likenesses), np.intp), counts)  # by example
+        self.cutoff = tightened(cutoff, len(self._owners))
 
     def match(self, descriptors: Floats, taken: Sequence[int]) -> Indices:
         """A person or NOBODY for each face of one photo, where the `taken` people already are."""
@@ -93,20 +94,22 @@ class Matcher:
         people[np.isin(people, taken)] = NOBODY
         return once_a_scene(people, distances, np.zeros_like(people))
 
-    def claims(self, descriptors: Floats) -> Claims:
-        """Each face and person near enough to be its match or its runner-up, in order of person."""
-        found = [np.empty(0, CLAIM)]
-        for start, block in (
-            distance_blocks(descriptors, self._examples) if self._likenesses else ()
-        ):
-            by_person = np.minimum.reduceat(block, self._starts[:-1], axis=1)
-            near = np.flatnonzero(by_person < (1 + MARGIN_SHARE) * self._base_cutoff)
-            rows, columns = np.divmod(near, len(self._people))
-            found.append(claims := np.zeros(len(near), CLAIM))
-            claims["row"], claims["person"] = start + rows, self._people[columns]
-            claims["distance"] = by_person[rows, columns]
-        claims = np.concatenate(found)
-        return claims[np.argsort(claims["person"], kind="stable")]
+    def claims(self, descriptors: Floats, rows: Indices | None = None) -> Claims:
+        """Each face, in these rows or in all, and each person near enough to be its runner-up."""
+        rows = np.arange(len(descriptors)) if rows is None else rows
+        found, floor = [np.empty(0, CLAIM)], 1 - (1 + MARGIN_SHARE) * self._base_cutoff
+        for start in range(0, len(rows) if self._likenesses else 0, _BLOCK_ROWS):
+            some = rows[start : start + _BLOCK_ROWS]
+            alike = self._examples @ descriptors[some].T
+            hits = np.flatnonzero(alike > floor)
+            examples, columns = np.divmod(hits, len(some))
+            pairs = paired(self._owners[examples], some[columns])
+            order = np.argsort(pairs)
+            starts = np.flatnonzero(np.diff(pairs[order], prepend=NOBODY))
+            found.append(claims := np.zeros(len(starts), CLAIM))
+            claims["person"], claims["row"] = unpaired(pairs[order[starts]])
+            claims["distance"] = 1 - np.maximum.reduceat(alike.ravel()[hits[order]], starts)
+        return np.concatenate(found)
 
     def vetted(self, claims: Claims, descriptors: Floats) -> Claims:
         """The claims, with those marked whose face is nearer to one of that person's lookalikes."""
@@ -140,6 +143,6 @@ def once_a_scene(people: Indices, distances: Floats, scenes: Indices) -> Indices
     places = paired(scenes[named], people[named])
     contested = named[count_among(places, places) > 1]
     contested = contested[np.argsort(distances[contested], kind="stable")]
-    _, winners = np.unique(paired(scenes[contested], people[contested]), return_index=True)
+    winners = firsts(paired(scenes[contested], people[contested]))
     people[np.delete(contested, winners)] = NOBODY
     return people

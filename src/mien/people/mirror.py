@@ -7,9 +7,8 @@ from typing import TypeVar, cast
 import numpy as np
 
 from mien.geometry import Floats, Indices, Mask
-from mien.people.database import Database
-from mien.people.labels import NOBODY, distinct
-from mien.people.neighbours import group_means
+from mien.people.database import LISTED, Database, listed
+from mien.people.labels import NOBODY, Company, by_label, distinct, group_means
 from mien.vision.descriptors import normalised
 
 Derived = TypeVar("Derived")
@@ -28,8 +27,16 @@ def mirror_of(db: Database) -> "Mirror":
     return mirror
 
 
+def store_people(db: Database, column: str, faces: Indices, people: Indices) -> None:
+    """Sets the `home` or the `guess` of the faces with these ids."""
+    sql = f"UPDATE faces SET {column} = nullif(?, {NOBODY}) WHERE id IN {LISTED}"
+    db.run_many(sql, ((who, listed(ids)) for who, ids in by_label(people, faces).items()))
+
+
 class Mirror:
     """A row for each face, in order of id. NOBODY stands for NULL."""
+
+    state: object  # is replaced whenever a row may have changed
 
     def __init__(self, db: Database) -> None:
         self._db, self._turn = db, 0
@@ -54,10 +61,7 @@ class Mirror:
 
     def beside(self, rows: Indices) -> tuple[Indices, Indices]:
         """Each of these rows, paired with each row of its scene, itself included."""
-        order, starts, sizes = self._by_scene
-        counts = sizes[rows]
-        places = np.repeat(starts[rows] - np.cumsum(counts) + counts, counts)
-        return np.repeat(rows, counts), order[places + np.arange(len(places))]
+        return self._company.beside(rows)
 
     def rejections(self, *, implied: bool = True) -> tuple[Indices, Indices]:
         """Rows, and a person whom each is not."""
@@ -81,8 +85,8 @@ class Mirror:
         moved = labels != before
         stale = distinct(np.concatenate([before[moved], labels[moved]]))
         stale = stale[stale != NOBODY]
-        rows = np.flatnonzero(np.isin(labels, stale))
-        names, fresh, _ = group_means(self.descriptors[rows], labels[rows])
+        among = np.where(np.isin(labels, stale), labels, NOBODY)
+        names, fresh, _ = group_means(self.descriptors, among)
         means[stale] = 0
         means[names] = normalised(fresh)
         self._means[kind] = labels.copy(), means
@@ -112,7 +116,7 @@ class Mirror:
         self.ids, self.scenes, *flags, self.homes, self.guesses, self.carried = self._table
         self.sure, self.side_view, self.confirmed = (flag > 0 for flag in flags)
         self.people = np.where(self.guesses == NOBODY, self.homes, self.guesses)
-        self._version = version
+        self._version, self.state = version, object()
         if reshaped or touched or turn != self._turn:
             self._turn += 1
             db.run("DELETE FROM touched")
@@ -130,7 +134,8 @@ class Mirror:
     def _start_over(self) -> None:
         self._version, self._serial = None, 0
         self._table: Indices = np.empty((len(_COLUMNS), 0), np.int64)
-        self.descriptors: Floats = np.empty((0, 1), np.float32)
+        self._room: Floats = np.empty((0, 1), np.float32)
+        self.descriptors = self._room
         self._means: dict[str, tuple[Indices, Floats]] = {}
         self._derived: dict[object, object] = {}
 
@@ -144,21 +149,21 @@ class Mirror:
             np.array_equal(table[0, : len(known)], known) and (first_new or 2**63) > known[-1]
         ):
             self._start_over()
-        start = self._table.shape[1]
-        if start < len(table[0]):
-            sql = "SELECT descriptor FROM descriptors WHERE id >= ? ORDER BY id"
-            new = db.descriptors(db.column(sql, int(table[0, start])))
-            self.descriptors = np.concatenate([self.descriptors, new]) if start else new
+        self._read_descriptors(table[0])
         self._table = np.ascontiguousarray(table)
         self._serial = db.value("SELECT coalesce(max(serial), 0) FROM descriptors")
-        for name in ("appearances", "_by_scene"):
+        for name in ("appearances", "_company"):
             vars(self).pop(name, None)
 
+    def _read_descriptors(self, ids: Indices) -> None:
+        """Adds the rows that are missing. Room to spare takes no memory until it is written."""
+        start = len(self.descriptors)
+        if len(ids) > len(self._room):
+            self._room = np.empty((2 * len(ids), self._db.pack.descriptor.length), np.float32)
+            self._room[:start] = self.descriptors
+        self._db.read_descriptors(ids[start:], self._room[start : len(ids)])
+        self.descriptors = self._room[: len(ids)]
+
     @cached_property
-    def _by_scene(self) -> tuple[Indices, Indices, Indices]:
-        """The rows in order of scene and, for each row, where its scene starts and its size."""
-        order = np.argsort(self.scenes, kind="stable")
-        starts, ends = (
-            np.searchsorted(self.scenes[order], self.scenes, s) for s in ("left", "right")
-        )
-        return order, starts, ends - starts
+    def _company(self) -> Company:
+        return Company(self.scenes)

@@ -7,13 +7,13 @@ from collections import Counter
 
 import numpy as np
 
-from mien.geometry import Indices, Mask
-from mien.people.database import Database
+from mien.geometry import Floats, Indices, Mask
+from mien.people.database import LISTED, Database, listed
 from mien.people.grouping import INFLUENCE, Faces, place
 from mien.people.guessing import guess_names, guesses_for, named_people
 from mien.people.labels import NOBODY, distinct
-from mien.people.mirror import Mirror, mirror_of
-from mien.people.neighbours import distance_blocks
+from mien.people.mirror import Mirror, mirror_of, store_people
+from mien.people.neighbours import neighbours
 
 _TOUCHED = """people WHERE name IS NOT NULL OR hidden OR id IN (SELECT person FROM rejections)
     OR id IN (SELECT home FROM faces WHERE confirmed)"""
@@ -61,16 +61,27 @@ def finish_sort(db: Database) -> None:
 
 
 def regroup(db: Database, after: int) -> None:
-    """Places anew the faces with no group, and those past this id in groups the user left alone."""
+    """Places anew the faces past this id, but for those in groups that the user has touched.
+
+    Earlier faces with no group get another try: the doubtful ones, if a group near them has grown.
+    """
     faces = mirror_of(db)
-    loose = (faces.ids > after) & ~np.isin(faces.homes, db.integers(["id"], _TOUCHED)[0])
-    _update(db, faces, (loose | (faces.homes == NOBODY)) & ~faces.confirmed)
+    later, homeless = faces.ids > after, (faces.homes == NOBODY) & ~faces.confirmed
+    loose = later & ~faces.confirmed & ~np.isin(faces.homes, db.integers(["id"], _TOUCHED)[0])
+    waiting = loose | (homeless & faces.sure)
+    _place_faces(db, faces, waiting)
+
+    faces = mirror_of(db)
+    left, groups = np.flatnonzero(homeless & ~waiting), _unnamed_groups(db, faces)
+    grown = faces.means("sure", groups)[distinct(groups[waiting & (groups != NOBODY)])]
+    hopeful = np.zeros(len(faces), bool)
+    hopeful[left[_within_influence(db, faces.descriptors[left], grown)]] = True
+    _update(db, faces, hopeful)
 
 
 def _update(db: Database, faces: Mirror, waiting: Mask) -> None:
     db.set("last placed face", int(faces.ids.max(initial=0)))
-    if waiting.any():
-        _place_faces(db, faces, waiting)
+    _place_faces(db, faces, waiting)
     guess_names(db)
     db.set("unsettled", False)
     if db.setting("provisional after") is None:
@@ -78,10 +89,13 @@ def _update(db: Database, faces: Mirror, waiting: Mask) -> None:
 
 
 def _place_faces(db: Database, faces: Mirror, waiting: Mask) -> None:
-    cutoff = db.pack.descriptor.grouping_share * db.cutoff
+    if not waiting.any():
+        return
     homes = np.where(waiting, NOBODY, faces.homes)
     groups = np.where(waiting, NOBODY, _unnamed_groups(db, faces))
-    near = _groups_near(faces, groups, waiting, cutoff)
+    names = distinct(groups[groups != NOBODY])
+    means = faces.means("sure", groups)[names]
+    near = names[_within_influence(db, means, faces.descriptors[waiting])]
     rows = np.flatnonzero(waiting | np.isin(homes, near))
 
     rejected, people = faces.rejections()
@@ -90,21 +104,21 @@ def _place_faces(db: Database, faces: Mirror, waiting: Mask) -> None:
         np.searchsorted(rows, rejected[matters]).tolist(), people[matters].tolist(), strict=True
     )
     some = Faces(
-        faces.descriptors[rows],
+        faces.descriptors if len(rows) == len(faces) else faces.descriptors[rows],
         faces.scenes[rows],
         faces.sure[rows],
         faces.side_view[rows],
         homes[rows],
     )
     rivals = int(np.count_nonzero((groups != NOBODY) | (waiting & faces.sure)))
-    labels = place(some, barred, cutoff, rivals)
+    labels = place(some, barred, _grouping_cutoff(db), rivals)
 
     before, new = faces.homes[rows], np.flatnonzero(labels > homes[rows].max())
     former = np.where(np.isin(before[new], homes), NOBODY, before[new])  # Such a group lives on.
     persons = _people_for(db, labels[new].tolist(), former.tolist())
     labels[new] = [persons[label] for label in labels[new].tolist()]
-    changed = np.column_stack([labels, faces.ids[rows]])[labels != before].tolist()
-    db.run_many(f"UPDATE faces SET home = nullif(?, {NOBODY}) WHERE id = ?", changed)
+    changed = labels != before
+    store_people(db, "home", faces.ids[rows[changed]], labels[changed])
 
 
 def _unnamed_groups(db: Database, faces: Mirror) -> Indices:
@@ -112,12 +126,13 @@ def _unnamed_groups(db: Database, faces: Mirror) -> Indices:
     return np.where(faces.sure & ~np.isin(faces.homes, named_people(db)), faces.homes, NOBODY)
 
 
-def _groups_near(faces: Mirror, groups: Indices, waiting: Mask, cutoff: float) -> Indices:
-    """The groups that a waiting face could join, or be in doubt over."""
-    names = distinct(groups[groups != NOBODY])
-    blocks = distance_blocks(faces.means("sure", groups)[names], faces.descriptors[waiting])
-    nearest = np.concatenate([np.empty(0), *(block.min(axis=1) for _, block in blocks)])
-    return names[nearest < INFLUENCE * cutoff]
+def _grouping_cutoff(db: Database) -> float:
+    return db.pack.descriptor.grouping_share * db.cutoff
+
+
+def _within_influence(db: Database, these: Floats, those: Floats) -> Indices:
+    """Which of these are near enough to one of those for a face to join a mean, or be in doubt."""
+    return neighbours(these, those, INFLUENCE * _grouping_cutoff(db), 1).queries
 
 
 def _people_for(db: Database, labels: list[int], former: list[int]) -> dict[int, int]:
@@ -127,7 +142,8 @@ def _people_for(db: Database, labels: list[int], former: list[int]) -> dict[int,
         if label not in people and person not in used:
             people[label] = person
             used.add(person)
-    for label, _ in Counter(labels).most_common():
-        if label not in people:
-            people[label] = db.value("INSERT INTO people DEFAULT VALUES RETURNING id")
-    return people
+    new = [label for label, _ in Counter(labels).most_common() if label not in people]
+    ids = db.column(
+        f"INSERT INTO people (name) SELECT NULL FROM {LISTED} RETURNING id", listed(new)
+    )
+    return people | dict(zip(new, sorted(ids), strict=True))

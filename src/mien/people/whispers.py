@@ -1,6 +1,6 @@
 """Weighted Chinese whispers: each face takes its neighbours' heaviest label until none changes."""
 
-from collections import Counter, defaultdict
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -8,14 +8,22 @@ from numpy.typing import ArrayLike
 from mien.errors import MienError
 from mien.geometry import Floats, Indices
 from mien.models.catalogue import STANDARD
-from mien.people.neighbours import distance_blocks, group_means, neighbours
+from mien.people.labels import by_label, group_means
+from mien.people.neighbours import QUICK, neighbour_batches, neighbours
+from mien.people.voting import MAX_NEIGHBOURS, Graph, vote
 from mien.vision.descriptors import normalised
 
-MAX_NEIGHBOURS = 32
-# As shares of the cutoff: copies and bursts lie within the first, and no edge weighs more than
-# one of the second length, which is about that of two good photos from one day.
-BURST_SHARE, _WEIGHT_CAP_SHARE = 0.25, 0.5
-_MAX_ROUNDS = 100  # a safeguard: every change adds weight, so the labels settle long before
+BURST_SHARE = 0.25  # of the cutoff, within which copies and bursts lie
+_BURST_LINKS = 8  # from each face, which is enough to hold a burst of any size together
+# Of a group's scenes, how many may show the same person twice, in a mirror or a collage.
+# Siblings are together far more often.
+_TWICE_SHARE = 0.02
+LARGE_GROUP = MAX_NEIGHBOURS  # faces, from which a group needs no neighbour outside itself
+
+
+class Cutoffs(NamedTuple):
+    faces: float
+    large_groups: float  # They are far fewer than the faces, and so less likely to match by chance.
 
 
 def whispers(
@@ -28,12 +36,13 @@ def whispers(
     if not cutoff > 0:
         raise MienError(f"the cutoff is a cosine distance above 0, not {cutoff}")
     units = normalised(descriptors)
-    labels = spread_labels(units, np.empty(0, np.intp), np.arange(len(units)), cutoff, seed)
+    rows = np.arange(len(units))
+    labels = spread_labels(units, rows[:0], rows, Cutoffs(cutoff, cutoff), seed)
     return np.unique(labels, return_inverse=True)[1]
 
 
 def spread_labels(
-    units: Floats, settled: Indices, scenes: Indices, cutoff: float, seed: int = 0
+    units: Floats, settled: Indices, scenes: Indices, cutoffs: Cutoffs, seed: int = 0
 ) -> Indices:
     """Labels (N,) for descriptors of length 1, of which the first keep the `settled` labels.
 
@@ -42,90 +51,60 @@ def spread_labels(
     fixed = len(settled)
     first_new = int(settled.max(initial=-1)) + 1
     labels = np.concatenate([settled, first_new + np.arange(len(units) - fixed)])
-    leaders = _burst_leaders(units, fixed, BURST_SHARE * cutoff)
+    leaders = _burst_leaders(units, fixed, BURST_SHARE * cutoffs.faces)
     nodes = np.flatnonzero(leaders == np.arange(len(units)))
-    spread = _propagate(units[nodes], labels[nodes], scenes[nodes], fixed, cutoff, seed)
-    labels[nodes] = _reunite(units[nodes], spread, scenes[nodes], first_new, cutoff)
+    units, scenes = units[nodes], scenes[nodes]
+    spread = vote(Graph(units, fixed, cutoffs.faces), labels[nodes], scenes, seed)
+    labels[nodes] = _reunite(units, spread, scenes, first_new, cutoffs)
     return labels[leaders]
 
 
 def _burst_leaders(units: Floats, fixed: int, reach: float) -> Indices:
     """The first face of each face's burst. It votes for all, or a burst would outvote the world."""
-    leaders = np.arange(len(units))
-    for start, distances in distance_blocks(units[fixed:], units):
-        rows = fixed + start + np.arange(len(distances))
-        distances[rows - rows[0], rows] = 0
-        leaders[rows] = (distances[:, : rows[-1] + 1] < reach).argmax(axis=1)
-    while (leaders != leaders[leaders]).any():
+    links = list(neighbour_batches(units[fixed:], units, reach, _BURST_LINKS, QUICK))
+    leaders, before = np.arange(len(units)), None
+    while before is None or (leaders != before).any():
+        before = leaders.copy()
+        for faces, others, _ in links:
+            np.minimum.at(leaders, leaders[fixed + faces], leaders[others])
+            np.minimum.at(leaders, leaders[others], leaders[fixed + faces])
+            leaders[:fixed] = before[:fixed]
         leaders = leaders[leaders]
     return leaders
 
 
-def _edges(units: Floats, fixed: int, cutoff: float) -> tuple[Indices, Indices, Floats]:
-    """Each face's neighbours both ways: where its run starts, then the targets and weights."""
-    sources, targets, distances = neighbours(units[fixed:], units, cutoff, MAX_NEIGHBOURS + 1)
-    sources, count = sources + fixed, len(units)
-    apart = np.tile(sources != targets, 2)
-    both_ways = np.concatenate([sources * count + targets, targets * count + sources])
-    pairs, first = np.unique(both_ways[apart], return_index=True)
-    weights = np.maximum(np.tile(distances, 2)[apart][first] / cutoff, _WEIGHT_CAP_SHARE) ** -2
-    return np.searchsorted(pairs, np.arange(count + 1) * count), pairs % max(count, 1), weights
-
-
-def _propagate(
-    units: Floats, labels: Indices, scenes: Indices, fixed: int, cutoff: float, seed: int
-) -> Indices:
-    starts, targets, weights = _edges(units, fixed, cutoff)
-    held = Counter(zip(scenes.tolist(), labels.tolist(), strict=True))
-    random, unsettled = np.random.default_rng(seed), np.diff(starts) > 0
-    for _ in range(_MAX_ROUNDS):
-        if not unsettled[fixed:].any():
-            break
-        for face in random.permutation(fixed + np.flatnonzero(unsettled[fixed:])).tolist():
-            unsettled[face] = False
-            edges, scene, own = (
-                slice(*starts[face : face + 2]),
-                int(scenes[face]),
-                int(labels[face]),
-            )
-            votes: defaultdict[int, float] = defaultdict(float, {own: 1e-6})  # A tie keeps it.
-            voters = zip(labels[targets[edges]].tolist(), weights[edges].tolist(), strict=True)
-            for label, weight in voters:
-                votes[label] += weight
-            open_labels = (label for label in votes if label == own or not held[scene, label])
-            if (heaviest := max(open_labels, key=votes.__getitem__)) != own:
-                held[scene, own] -= 1
-                held[scene, heaviest] += 1
-                labels[face] = heaviest
-                unsettled[targets[edges]] = True
-    return labels
-
-
 def _reunite(
-    units: Floats, labels: Indices, scenes: Indices, first_new: int, cutoff: float
+    units: Floats, labels: Indices, scenes: Indices, first_new: int, cutoffs: Cutoffs
 ) -> Indices:
     """Joins groups whose faces match on average, which the bound on neighbours may have parted."""
-    while True:
-        names, means, counts = group_means(units, labels)
-        movable = np.flatnonzero((names >= first_new) & (counts > 1))
+    names, means, counts = group_means(units, labels)
+    groups = np.searchsorted(names, labels)
+    movable = np.flatnonzero((names >= first_new) & (counts > 1))
+    while len(movable):
         # One minus the product of two plain means is the mean distance over all their pairs.
-        rows, targets, distances = neighbours(means[movable], means, cutoff, MAX_NEIGHBOURS)
-        seen_in = scenes_by_label(labels, scenes)
-        renamed, busy = names.copy(), set[int]()
-        for edge in np.argsort(distances, kind="stable"):
-            low, high = sorted((int(movable[rows[edge]]), int(targets[edge])))
-            free = low != high and busy.isdisjoint((low, high))
-            if free and seen_in[names[low]].isdisjoint(seen_in[names[high]]):
-                renamed[high] = names[low]
+        pairs = neighbours(means[movable], means, cutoffs.large_groups, MAX_NEIGHBOURS)
+        ends = np.sort([movable[pairs.queries], pairs.targets], axis=0)
+        match = (pairs.distances < cutoffs.faces) | (counts[ends].min(axis=0) >= LARGE_GROUP)
+        order = np.argsort(pairs.distances, kind="stable")
+        ends = ends[:, order[(match & (ends[0] != ends[1]))[order]]]
+        involved = np.isin(groups, ends)
+        seen_in = by_label(groups[involved], scenes[involved])
+        renamed, busy, restless = np.arange(len(names)), set[int](), set[int]()
+        for low, high in ends.T.tolist():
+            if not busy.isdisjoint((low, high)):
+                restless |= {low, high}
+            elif not _are_seen_together(seen_in[low], seen_in[high]):
+                both = [low, high]
+                means[both] = np.average(means[both], 0, counts[both]), 0 * means[high]
+                counts[both] = counts[both].sum(), 0
+                renamed[high] = low
                 busy |= {low, high}
-        if not busy:
-            return labels
-        labels = renamed[np.searchsorted(names, labels)]
+        groups = renamed[groups]
+        movable = np.array(sorted(busy | restless), np.intp)
+        movable = movable[(names[movable] >= first_new) & (counts[movable] > 1)]
+    return names[groups]
 
 
-def scenes_by_label(labels: Indices, scenes: Indices) -> defaultdict[int, set[int]]:
-    """The scenes in which each label appears."""
-    seen_in = defaultdict(set)
-    for label, scene in zip(labels.tolist(), scenes.tolist(), strict=True):
-        seen_in[label].add(scene)
-    return seen_in
+def _are_seen_together(scenes: Indices, others: Indices) -> bool:
+    fewer, more = sorted((scenes, others), key=len)
+    return bool(np.count_nonzero(np.isin(fewer, more)) > _TWICE_SHARE * len(fewer))
