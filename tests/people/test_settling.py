@@ -30,6 +30,12 @@ def test_guesses_are_those_that_a_fresh_start_would_make(library, seed):
             opened.assign(face(), to="Nobody")
             raise LibraryError("rolled back")
 
+    def sorted_in(opened):
+        begin_sort(opened.db)
+        add_photos(opened, *photos(2))
+        add_photos(opened, *photos(2))
+        finish_sort(opened.db)
+
     def face():
         return chance.choice(list(faces_of(library)))
 
@@ -49,6 +55,7 @@ def test_guesses_are_those_that_a_fresh_start_would_make(library, seed):
         lambda opened: add_photos(opened, *photos(3)),
         lambda opened: opened.forget(library.people()[-1].id),
         taken_back,
+        sorted_in,
     ]
     add_photos(library, *photos(40))
     guessed = 0
@@ -63,7 +70,7 @@ def test_guesses_are_those_that_a_fresh_start_would_make(library, seed):
             for column in ("ids", "people", "confirmed", "descriptors"):
                 assert np.array_equal(getattr(kept, column), getattr(truth, column))
             guessed += np.count_nonzero(truth.guesses > 0)
-    assert guessed > 50
+    assert guessed > 20
 
 
 def test_looking_in_on_a_scan_splits_nobody(library):

@@ -29,7 +29,7 @@ class _Known:
 
 
 class _Everyone(dict[int, _Known]):
-    searched: Mask = np.zeros(0, bool)  # by row; a face is searched once it is found unconfirmed
+    searched: Mask = np.zeros(0, bool)  # by row
     latest: tuple[object, Matcher] | None = None  # and the library's state when it was made
 
     def matcher(self, cutoff: float, only: list[int] | None = None) -> Matcher:
@@ -46,26 +46,40 @@ def matcher_of(db: Database) -> Matcher:
     """The matcher for the library's named people."""
     with db.transaction(writing=False):
         faces = mirror_of(db)
-        state = faces.state, named_people(db).tobytes(), np.array(faces.rejections()).tobytes()
-        everyone = faces.derived(_Everyone)
-        if everyone.latest is None or everyone.latest[0] != (state, db.cutoff):
-            everyone.latest = (state, db.cutoff), _everyone(db, faces).matcher(db.cutoff)
+        everyone, rejections = faces.derived(_Everyone), faces.rejections()
+        state = faces.state, db.cutoff, named_people(db).tobytes(), np.array(rejections).tobytes()
+        if everyone.latest is None or everyone.latest[0] != state:
+            everyone.latest = state, _everyone(db, faces, *rejections).matcher(db.cutoff)
         return everyone.latest[1]
 
 
-def guess_names(db: Database) -> None:
-    """Stores a guess, or none, for each face that the user has not confirmed."""
+def guess_names(db: Database, moved: Mask | None = None) -> None:
+    """Stores a guess, or none, for each face that the user has not confirmed.
+
+    If nothing has changed but the groups of some `moved` rows, only those they sway are looked at.
+    """
     faces = mirror_of(db)
-    guesses = guesses_for(db, faces)
+    guesses = guesses_for(db, faces, None if moved is None else _swayed_by(db, faces, moved))
     changed = guesses != faces.guesses
     store_people(db, "guess", faces.ids[changed], guesses[changed])
 
 
-def guesses_for(db: Database, faces: Mirror) -> Indices:
-    """A person or NOBODY for each row."""
-    everyone = _everyone(db, faces)
-    matcher, claims = everyone.matcher(db.cutoff), _claims(everyone, faces, db.cutoff)
+def _swayed_by(db: Database, faces: Mirror, moved: Mask) -> Mask:
+    """A guess hangs on the face's group, its scene, and the groups that it was rejected from."""
+    rejected, as_whom = faces.rejections()
+    groups = np.append(faces.homes[moved], as_whom[~np.isin(as_whom, named_people(db))])
+    swayed = moved | np.isin(faces.homes, groups[groups != NOBODY])
+    swayed[rejected] = True
+    return np.isin(faces.scenes, faces.scenes[swayed])
+
+
+def guesses_for(db: Database, faces: Mirror, scope: Mask | None = None) -> Indices:
+    """A person or NOBODY for each row. Those outside the `scope` keep the guess that they have."""
+    scope = np.ones(len(faces), bool) if scope is None else scope
     rows, unlike = faces.rejections()
+    everyone = _everyone(db, faces, rows, unlike)
+    claims = _claims(everyone, faces, scope & ~faces.confirmed, db.cutoff)
+    matcher = everyone.matcher(db.cutoff)
     barred = count_among(paired(claims["row"], claims["person"]), paired(rows, unlike)) > 0
     people, distances = matcher.choose(
         claims[~(barred | faces.confirmed[claims["row"]])], len(faces)
@@ -85,7 +99,7 @@ def guesses_for(db: Database, faces: Mirror) -> Indices:
     named = np.flatnonzero(people != NOBODY)
     at_home = count_among(paired(faces.scenes, people)[named], paired(faces.scenes, faces.homes))
     people[named[at_home > (faces.homes == people)[named]]] = NOBODY
-    people = once_a_scene(people, distances, faces.scenes)
+    people = np.where(scope, once_a_scene(people, distances, faces.scenes), faces.guesses)
 
     # A face that is not of a group is not who that group turns out to be, either.
     rows, unlike = rows[people[rows] != NOBODY], unlike[people[rows] != NOBODY]
@@ -95,7 +109,7 @@ def guesses_for(db: Database, faces: Mirror) -> Indices:
     return people
 
 
-def _everyone(db: Database, faces: Mirror) -> _Everyone:
+def _everyone(db: Database, faces: Mirror, rejected: Indices, as_whom: Indices) -> _Everyone:
     """The named people who have a profile, each brought up to date."""
     everyone, cutoff = faces.derived(_Everyone), db.cutoff
     rows = np.flatnonzero(faces.confirmed & np.isin(faces.homes, named_people(db)))
@@ -103,7 +117,6 @@ def _everyone(db: Database, faces: Mirror) -> _Everyone:
     # Those who were seen beside someone, and those who were rejected as them, are someone else.
     own, other = faces.beside(rows)
     strangers = faces.sure[other] & (faces.homes[other] != faces.homes[own])
-    rejected, as_whom = faces.rejections()
     unlike = by_label(
         np.append(faces.homes[own[strangers]], as_whom), np.append(other[strangers], rejected)
     )
@@ -120,17 +133,17 @@ def _everyone(db: Database, faces: Mirror) -> _Everyone:
     return everyone
 
 
-def _claims(everyone: _Everyone, faces: Mirror, cutoff: float) -> Claims:
-    """Everyone's claims on the unconfirmed faces, and on some that have been confirmed since."""
+def _claims(everyone: _Everyone, faces: Mirror, wanted: Mask, cutoff: float) -> Claims:
+    """Everyone's claims on the `wanted` rows, and on those that were wanted earlier."""
     before = np.pad(everyone.searched, (0, len(faces) - len(everyone.searched)))
-    searched = before | ~faces.confirmed
+    searched = before | wanted
     claims = {person: known.claims for person, known in everyone.items()}
     fresh = [person for person in claims if claims[person] is None]
     others = [person for person in claims if claims[person] is not None]
     found = {person: np.empty(0, CLAIM) if c is None else c for person, c in claims.items()}
-    for people, wanted in ((fresh, searched), (others, searched & ~before)):
+    for people, rows in ((fresh, searched), (others, searched & ~before)):
         matcher = everyone.matcher(cutoff, people)
-        new = matcher.claims(faces.descriptors, np.flatnonzero(wanted))
+        new = matcher.claims(faces.descriptors, np.flatnonzero(rows))
         is_own = faces.confirmed[new["row"]] & (faces.homes[new["row"]] == new["person"])
         new = matcher.vetted(new[~is_own], faces.descriptors)
         for person, some in by_label(new["person"]).items():

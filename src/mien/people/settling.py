@@ -24,16 +24,18 @@ def settle(db: Database) -> None:
     with db.transaction():
         db.require_one_pack()
         if db.setting("unsettled"):
-            resettle(db)
+            faces = mirror_of(db)
+            arrivals = _arrivals(db, faces)
+            _place_faces(db, faces, _unplaced(db, faces) & _homeless(faces))
+            _conclude(db, arrivals)
 
 
 def resettle(db: Database, moved: Indices | None = None) -> None:
     """Settles after a change to what the user has said, which `moved` the faces with these ids."""
     faces = mirror_of(db)
-    due = faces.ids > (db.setting("last placed face") or 0)
-    if moved is not None:
-        due |= np.isin(faces.ids, moved)
-    _update(db, faces, due & (faces.homes == NOBODY) & ~faces.confirmed)
+    due = _unplaced(db, faces) | np.isin(faces.ids, [] if moved is None else moved)
+    _place_faces(db, faces, due & _homeless(faces))
+    _conclude(db, None)
 
 
 def warm_up(db: Database) -> None:
@@ -66,7 +68,8 @@ def regroup(db: Database, after: int) -> None:
     Earlier faces with no group get another try: the doubtful ones, if a group near them has grown.
     """
     faces = mirror_of(db)
-    later, homeless = faces.ids > after, (faces.homes == NOBODY) & ~faces.confirmed
+    later, homeless, homes = faces.ids > after, _homeless(faces), faces.homes.copy()
+    arrivals = _arrivals(db, faces) if after else None
     loose = later & ~faces.confirmed & ~np.isin(faces.homes, db.integers(["id"], _TOUCHED)[0])
     waiting = loose | (homeless & faces.sure)
     _place_faces(db, faces, waiting)
@@ -76,13 +79,32 @@ def regroup(db: Database, after: int) -> None:
     grown = faces.means("sure", groups)[distinct(groups[waiting & (groups != NOBODY)])]
     hopeful = np.zeros(len(faces), bool)
     hopeful[left[_within_influence(db, faces.descriptors[left], grown)]] = True
-    _update(db, faces, hopeful)
+    _place_faces(db, faces, hopeful)
+    moved = mirror_of(db).homes != homes
+    parted = np.isin(homes, homes[moved & (homes != NOBODY)])
+    _conclude(db, None if arrivals is None else arrivals | moved | parted)
 
 
-def _update(db: Database, faces: Mirror, waiting: Mask) -> None:
-    db.set("last placed face", int(faces.ids.max(initial=0)))
-    _place_faces(db, faces, waiting)
-    guess_names(db)
+def _homeless(faces: Mirror) -> Mask:
+    homeless: Mask = (faces.homes == NOBODY) & ~faces.confirmed
+    return homeless
+
+
+def _unplaced(db: Database, faces: Mirror) -> Mask:
+    return faces.ids > int(db.setting("last placed face") or 0)
+
+
+def _arrivals(db: Database, faces: Mirror) -> Mask | None:
+    """The faces of new photos, or None if more than that has changed, as when one was edited."""
+    new = _unplaced(db, faces)
+    apart = not np.isin(faces.scenes[~new], faces.scenes[new]).any()
+    return new if apart and db.setting("guessed with") == db.cutoff else None
+
+
+def _conclude(db: Database, moved: Mask | None) -> None:
+    guess_names(db, moved)
+    db.set("guessed with", db.cutoff)
+    db.set("last placed face", db.value("SELECT max(id) FROM faces"))
     db.set("unsettled", False)
     if db.setting("provisional after") is None:
         db.set("last settled photo", db.value("SELECT max(id) FROM photos"))
