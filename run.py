@@ -76,6 +76,8 @@ def main(verb=None, *arguments):
         install(ROOT / ".venv-compilers", [compilers], ["-r", compilers])
         mesh = "benchmarks/peers/requirements-mesh.txt"  # MediaPipe needs an older numpy still.
         install(ROOT / ".venv-mesh", [mesh], ["-r", mesh])
+        faiss = "benchmarks/peers/requirements-faiss.txt"
+        install(ROOT / ".venv-faiss", [faiss], ["-r", faiss])
         call(python, "-m", "benchmarks", Path(arguments[0]).resolve(), *arguments[1:])
     else:
         print(__doc__, file=sys.stderr)

@@ -10,8 +10,9 @@ from mien import Library
 from mien.media.folders import walk
 from mien.media.photo import Photo
 from mien.models.catalogue import STANDARD
-from mien.people import records
-from mien.people.labels import by_label
+from mien.people import corrections, history, records
+from mien.people.labels import NOBODY, by_label
+from mien.people.mirror import mirror_of
 from mien.people.reading import Reading, analyse
 from mien.vision.descriptors import normalised
 
@@ -65,6 +66,14 @@ def synthetic_family(faces, seed=0):
     return Family(looks, who, doubtful, np.cumsum(starts))
 
 
+def name_the_largest(library):
+    with history.undoable(library.db, "rename"):
+        homes = mirror_of(library.db).homes
+        largest = np.argsort(-np.bincount(homes[homes != NOBODY]))[:NAMED]
+        for number, person in enumerate(largest.tolist(), 1):
+            corrections.rename(library.db, person, f"Relative {number}")
+
+
 @made_once
 def family(data, folder):
     """`library.db`, with its largest people named. Its files are links to the ten large photos."""
@@ -86,5 +95,4 @@ def family(data, folder):
                 file = replace(next(walk([source])), real=str(final / name))
                 digest = hashlib.sha256(name.encode()).digest()
                 records.store(library.db, Reading(file, digest=digest, analysis=analysis), STANDARD)
-        for number, person in enumerate(library.people()[:NAMED], 1):
-            library.rename(person.id, f"Relative {number}")
+        name_the_largest(library)

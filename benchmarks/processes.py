@@ -14,6 +14,7 @@ from pathlib import Path
 
 PEERS = Path(__file__).parent / "peers"
 PEERS_PYTHON = Path(__file__).parents[1] / ".venv-peers/bin/python"
+FAISS_PYTHON = Path(__file__).parents[1] / ".venv-faiss/bin/python"
 MESH_PYTHON = Path(__file__).parents[1] / ".venv-mesh/bin/python"
 
 

@@ -10,11 +10,10 @@ from statistics import median
 
 import numpy as np
 
-from benchmarks.family import NAMED, synthetic_family
+from benchmarks.family import NAMED, name_the_largest, synthetic_family
 from benchmarks.processes import run
 from mien import Library
 from mien.models.catalogue import STANDARD
-from mien.people import corrections, history
 from mien.people.database import to_blob
 from mien.people.labels import NOBODY, count_among, paired
 from mien.people.mirror import mirror_of
@@ -78,14 +77,6 @@ def score(library):
     return [(both / count_among(groups, groups)).mean(), recall.mean(), recall[rare].mean()]
 
 
-def name_the_largest(library):
-    homes = mirror_of(library.db).homes
-    largest = np.argsort(-np.bincount(homes[homes != NOBODY]))[:NAMED]
-    with history.undoable(library.db, "rename"):
-        for number, person in enumerate(largest.tolist(), 1):
-            corrections.rename(library.db, person, f"Relative {number}")
-
-
 def ask(library, folder):
     """Milliseconds for a portrait, with its detection, once the library is loaded."""
     photos, medians = sorted(Path(folder).glob("*/*_0001.jpg"))[:21], []
@@ -103,7 +94,7 @@ def step(function, path, *arguments):
     return run(sys.executable, "-m", __spec__.name, function.__name__, path, *arguments)
 
 
-def report(data, work):
+def report(data):
     rows = {}
     for size in SIZES:
         with tempfile.TemporaryDirectory() as scratch:
