@@ -4,12 +4,35 @@ import os
 import tempfile
 from pathlib import Path
 
-from benchmarks import accuracy, browser, edge, keypoints, live, questions, sets, speed
+from benchmarks import (
+    accuracy,
+    browser,
+    doors,
+    edge,
+    growth,
+    keypoints,
+    live,
+    questions,
+    recall,
+    scale,
+    sets,
+    speed,
+)
 from benchmarks.processes import mien
 from mien.models.catalogue import STANDARD
 from mien.models.weights import fetch
 
-PARTS = ("accuracy", "speed", "keypoints", "browser", "live", "edge", "commands", "calibration")
+PARTS = (
+    "accuracy",
+    "speed",
+    "keypoints",
+    "browser",
+    "live",
+    "edge",
+    "scale",
+    "doors",
+    "calibration",
+)
 CALIBRATION_RATES = {
     "standard": (),
     "offline": ("--false-face-rate", "0.005"),
@@ -43,8 +66,12 @@ with tempfile.TemporaryDirectory() as scratch:
             live.report(data, options.rounds)
         elif part == "edge":
             edge.report(data, work, options.rounds)
-        elif part == "commands":
-            speed.report_commands(data, work)
+        elif part == "scale":
+            scale.report(data)
+            recall.report()
+            growth.report(data)
+        elif part == "doors":
+            doors.report(data, work)
         else:
             folders = (
                 sets.tuning_people(data, work),

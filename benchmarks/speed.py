@@ -1,6 +1,5 @@
 """Whole-process times on every core. The contenders take turns, and each keeps its median."""
 
-import tempfile
 from functools import partial
 from statistics import median
 
@@ -42,25 +41,3 @@ def report(data, work, rounds):
         ("`lfw`", data / "lfw", OPENCV[1:]),
     ):
         race(label, folder, peers, rounds)
-
-
-def report_commands(data, work):
-    print("| command | seconds |\n| --- | --- |")
-    photo = sets.phone_jpeg(data, work) / "000.jpg"
-    with tempfile.TemporaryDirectory() as scratch:
-        library = ["--library", f"{scratch}/library.db"]
-        mien("sort", data / "lfw", *library)
-        mien("enroll", "Someone", photo.with_name("010.jpg"), *library)
-        for label, arguments in {
-            "--help": ["--help"],
-            "identify PHOTO": ["identify", photo, *library],
-            "detect PHOTO": ["detect", photo, *library],
-            "compare PHOTO PHOTO": ["compare", photo, photo, *library],
-            "find PHOTO": ["find", photo, *library],
-            "sort lfw (nothing new)": ["sort", data / "lfw", *library],
-            "people list": ["people", "list", *library],
-            "people rename": ["people", "rename", "1", "Someone else", *library],
-            "export --folders": ["export", "--folders", f"{scratch}/people", *library],
-            "export --csv": ["export", "--csv", f"{scratch}/faces.csv", *library],
-        }.items():
-            print(f"| `{label}` | {median(mien(*arguments).seconds for _ in range(7)):.2f} |")
