@@ -2,6 +2,7 @@
 
 import json
 import sys
+from pathlib import Path
 
 import cv2
 import libraries
@@ -39,6 +40,29 @@ def mtcnn_networks(path):
         yield {"crop": crop, "outputs": network((planes - 127.5) / 128)}
 
 
+def facenet(path):
+    """It also writes the random weights beside the photo, as the published checkpoint has them."""
+    import torch
+
+    package = libraries.facenet_pytorch()
+    torch.manual_seed(0)
+    network = package.InceptionResnetV1().eval()
+    network.logits = torch.nn.Linear(512, 8631)
+    for layer in network.modules():
+        if isinstance(layer, torch.nn.Conv2d):  # The default would let the picture fade out.
+            torch.nn.init.kaiming_normal_(layer.weight)
+        elif hasattr(layer, "running_var"):
+            for values in (layer.bias, layer.running_mean):
+                values.normal_(0, 0.2)
+            layer.running_var.uniform_(0.02, 0.2)
+            layer.weight.uniform_(0.7, 1.2).mul_(layer.running_var.sqrt())
+    torch.save(network.state_dict(), Path(path).with_suffix(".pth"))
+    crop = cv2.imread(path, cv2.IMREAD_COLOR_RGB)
+    for pixels in (crop, 255 - crop):
+        planes = torch.as_tensor(pixels).permute(2, 0, 1)[None].float()
+        yield {"descriptor": network(package.fixed_image_standardization(planes))[0]}
+
+
 def dlib(path):
     import dlib
     import face_recognition_models as files
@@ -56,5 +80,5 @@ def dlib(path):
 
 
 if __name__ == "__main__":
-    model = {f.__name__: f for f in (opencv, mtcnn, mtcnn_networks, dlib)}[sys.argv[1]]
+    model = {f.__name__: f for f in (opencv, mtcnn, mtcnn_networks, facenet, dlib)}[sys.argv[1]]
     print(json.dumps(list(model(sys.argv[2])), default=lambda value: value.tolist()))

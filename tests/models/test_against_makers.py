@@ -1,5 +1,7 @@
 """Each network beside its makers' own implementation, on the same pixels."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
 from PIL import Image
@@ -9,7 +11,7 @@ from mien.geometry import overlaps
 from mien.media.photo import Photo
 from mien.models import catalogue
 from mien.models.runtime import Network
-from mien.vision.descriptors import Describer
+from mien.vision.descriptors import Describer, normalised
 from mien.vision.mtcnn import Mtcnn
 from mien.vision.yunet import YuNet
 from tests.support import head, in_a_row, left_to_right
@@ -58,6 +60,18 @@ def test_mtcnn_agrees_with_facenet_pytorch(makers, picture):
         assert overlaps(face.box, record["box"]).item() > 0.8
         assert face.score == pytest.approx(record["score"], abs=0.01)
         assert np.abs(face.keypoints - record["keypoints"]).max() < 0.05 * face.size
+
+
+def test_facenet_equals_facenet_pytorch_on_random_weights(makers, monkeypatch):
+    picture, weights = head("hopper", side=160), catalogue.FACENET_VGGFACE2.weights
+    expected = np.array([record["descriptor"] for record in makers("facenet", picture)])
+    Path("reference.pth").rename(weights.file)
+    monkeypatch.setenv("MIEN_MODELS", ".")
+    monkeypatch.setenv("MIEN_CACHE", "cache")
+    crop = np.asarray(picture)
+    ours = normalised(Network(weights)(np.stack([crop, 255 - crop]))[0])
+    assert ours == pytest.approx(expected, abs=2e-6)
+    assert np.abs(expected[0] - expected[1]).max() > 1e-3  # The picture does reach the output.
 
 
 def test_the_resnet_equals_dlib_and_its_alignment_agrees(makers, picture):

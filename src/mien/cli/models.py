@@ -5,13 +5,14 @@ from typing import Annotated
 
 import typer
 
-from mien.cli.options import Json, LibraryFile, Models, known_pack
-from mien.cli.output import count, progress_bar, say, show, show_json, show_table
-from mien.models.catalogue import PACKS
+from mien.cli.options import PACK_HELP, Json, LibraryFile, Models, known_pack
+from mien.cli.output import command, count, progress_bar, say, show, show_json, show_table
+from mien.models.catalogue import PACKS, pack_named
 
 app = typer.Typer(help="List, download and change the model packs.", no_args_is_help=True)
 
-_PACK = typer.Argument(metavar="PACK", callback=known_pack, help=f"{' or '.join(PACKS)}.")
+_PACK = typer.Argument(metavar="PACK", callback=known_pack, help=PACK_HELP)
+_POOR_MATCH_RATE = 0.5
 
 
 @app.command("list")
@@ -23,27 +24,30 @@ def list_(library: LibraryFile = None, models: Models = None, as_json: Json = Fa
     from mien.cli.opening import existing_library, has_library
     from mien.models.weights import is_at_hand
 
-    used = []
+    used, calibrated, packs = None, {}, dict(PACKS)
     if has_library(library):
         with existing_library(library, None) as opened:
-            used = [name for name in PACKS if opened.uses(name)]
+            used = opened.db.setting("pack")
+            calibrated = {name: opened.db.setting(f"cutoff {name}") for name in (used, models)}
+    packs |= {name: pack_named(name) for name in (used, models) if name}
     records = [
         {
             "pack": pack.name,
             "detector": f"{pack.detector.name} ({pack.detector.licence})",
             "descriptor": f"{pack.descriptor.name} ({pack.descriptor.licence})",
-            "cutoff": pack.descriptor.cutoff,
+            "cutoff": pack.descriptor.cutoff or calibrated.get(pack.name),
             "ready": is_at_hand(pack),
-            "in_use": pack.name in used,
+            "in_use": pack.name == used,
         }
-        for pack in PACKS.values()
+        for pack in packs.values()
     ]
     if as_json:
         for record in records:
             show_json(record)
     else:
         rows = [
-            [("no", "yes")[v] if isinstance(v, bool) else v for v in r.values()] for r in records
+            [("no", "yes")[v] if isinstance(v, bool) else v or "-" for v in record.values()]
+            for record in records
         ]
         show_table([key.replace("_", " ") for key in records[0]], rows)
 
@@ -62,7 +66,7 @@ def download(
     from mien.models.weights import cache_folder, prepare
 
     name = pack or models or "standard"
-    prepare(PACKS[name])
+    prepare(pack_named(name))
     if as_json:
         show_json({"pack": name, "folder": str(cache_folder())})
     say(f"The {name} pack is ready, in {cache_folder()}.")
@@ -165,9 +169,15 @@ def calibrate(
                 f"from {count(len(result.false_scores), 'photo')} without faces."
             )
     save_picture(calibration_plot.plot(result), draw)
+    if pack.is_own and (result.true_match_rate or 0) < _POOR_MATCH_RATE:
+        say(f"The model matches few faces; {calibration.CHECK_INPUT}.")
+    outcome = "--save stores the result."
     if save:
-        with Library(library, models=models) as opened:
+        with Library(library, models=None if pack.is_own else models) as opened:
             opened.apply(result)
-    say(f"Drew {draw}. " + ("The library now uses this." if save else "--save stores the result."))
+            outcome = "The library now uses this."
+            if not opened.uses(pack.name):
+                outcome = f"`{command(f'models use {pack.name}', library)}` changes over to it."
+    say(f"Drew {draw}. {outcome}")
     if result.unreadable:
         raise typer.Exit(1)

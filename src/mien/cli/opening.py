@@ -13,8 +13,13 @@ from mien.people.library import Library, default_path
 @dataclass(frozen=True)
 class Settings:
     pack: Pack
-    cutoff: float
     threshold: float
+    library: Path | None
+    calibrated: float | None = None
+
+    @property
+    def cutoff(self) -> float:
+        return self.pack.cutoff(self.calibrated, self.library)
 
 
 def has_library(path: Path | None) -> bool:
@@ -41,12 +46,14 @@ def settings_for(path: Path | None, models: str | None) -> Settings:
     """For a command that needs no library: the library's settings unless another pack is named."""
     if has_library(path):
         with Library(path) if models else scanning_library(path, None) as library:
-            if models is None or library.uses(models):
-                return Settings(pack_named(library.models), library.cutoff, library.threshold)
+            pack, setting = pack_named(models or library.models), library.db.setting
+            if models is None or library.uses(models) or pack.is_own:
+                threshold = setting(f"threshold {pack.name}") or pack.detector.threshold
+                return Settings(pack, threshold, path, setting(f"cutoff {pack.name}"))
     pack = choose_pack(models)
     if models is None and pack != STANDARD:
         _say_fallback("`mien models download standard` tries again")
-    return Settings(pack, pack.descriptor.cutoff, pack.detector.threshold)
+    return Settings(pack, pack.detector.threshold, path)
 
 
 def _say_fallback(way_out: str) -> None:

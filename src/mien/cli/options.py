@@ -5,13 +5,28 @@ from typing import Annotated
 
 import typer
 
-from mien.models.catalogue import PACKS
+from mien.cli.output import say
+from mien.models.catalogue import PACKS, UnknownPack, pack_named
+
+PACK_HELP = "{}, or your own MODEL.onnx.".format(
+    ", ".join(
+        f"{name} ({pack.descriptor.licence})" if pack.descriptor.weights.restriction else name
+        for name, pack in PACKS.items()
+    )
+)
 
 
 def known_pack(name: str | None) -> str | None:
-    if name is not None and name not in PACKS:
-        raise typer.BadParameter(f"there is no pack {name!r}; choose from {', '.join(PACKS)}")
-    return name
+    """The pack's own name, which stays true if a user's file changes while the command runs."""
+    if name is None:
+        return None
+    try:
+        pack = pack_named(name)
+    except UnknownPack as error:
+        raise typer.BadParameter(str(error)) from None
+    if restriction := pack.descriptor.weights.restriction:
+        say(f"The {pack.name} pack's weights are {restriction}.")
+    return pack.name
 
 
 Paths = Annotated[
@@ -31,7 +46,7 @@ Models = Annotated[
         "--models",
         metavar="PACK",
         callback=known_pack,
-        help=f"{' or '.join(PACKS)}. Default: the library's.",
+        help=f"{PACK_HELP} Default: the library's.",
     ),
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON Lines and nothing else.")]

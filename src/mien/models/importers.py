@@ -9,6 +9,7 @@ import numpy as np
 
 from mien.errors import WeightsError
 from mien.geometry import Floats
+from mien.models.facenet import inception_resnet, read_checkpoint
 from mien.models.graph import Graph
 from mien.models.passes import fold_constants
 
@@ -44,6 +45,11 @@ def _joined_heads(graph: Graph, stride: int) -> str:
 def import_sface(path: Path) -> Graph:
     """SFace: (N, 128) descriptors of 112 px crops."""
     return Graph.load(path, ("faces", 3, 112, 112))
+
+
+def import_facenet(path: Path) -> Graph:
+    """FaceNet: (N, 512) descriptors of 160 px crops."""
+    return inception_resnet(read_checkpoint(path))
 
 
 # The pooling after each convolution of MTCNN's three networks, told apart by their first widths.

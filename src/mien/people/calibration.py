@@ -19,9 +19,13 @@ from mien.vision.pipeline import search_for
 from mien.vision.quality import LEAST_DESCRIBED_SIZE, main_face
 
 BIN_WIDTH = 1e-4  # of distance; pairs are counted in bins, since there may be 10**8 of them
+CHECK_INPUT = "check what pixels it takes, and say so as in my.onnx,0..255,bgr"
 _BINS = round(2 / BIN_WIDTH) + 1
 _LEAST_EVENTS = 3  # a rate is read off the data only if this many false matches are expected
 _LEAST_STRANGER_PAIRS = 10
+# A user's own model has no default to bound a fitted curve. Fitted to ten of LFW's people, that
+# curve overshoots by up to a half for the networks measured, and by far more for fewer people.
+_LEAST_PEOPLE_FOR_OWN, _FITTED_SHARE_FOR_OWN = 10, 0.7
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,7 +33,7 @@ class Calibration:
     models: str
     false_match_rate: float
     cutoff: float
-    extrapolated: bool  # too few pairs for the rate: a fitted curve may only tighten the default
+    extrapolated: bool  # too few pairs for the rate: a fitted curve is used, with caution
     same: Indices  # how many pairs of one person fall in each bin of distance
     different: Indices
     face_scores: Floats
@@ -79,10 +83,13 @@ def calibrate(
         else:
             left_out += reading.kind is Kind.PHOTO
         report(done, len(labelled) + len(empty))
-    same, different = _count_pairs(
-        np.array([face.descriptor for _, face in faces.values()]),
-        np.unique([name for name, _ in faces.values()], return_inverse=True)[1],
-    )
+    people = np.unique([name for name, _ in faces.values()], return_inverse=True)[1]
+    if pack.is_own and (np.bincount(people) > 1).sum() < _LEAST_PEOPLE_FOR_OWN:
+        raise MienError(
+            f"{folder}: too few faces for a model of your own; "
+            f"give {_LEAST_PEOPLE_FOR_OWN} people a subfolder of two or more photos each"
+        )
+    same, different = _count_pairs(np.array([f.descriptor for _, f in faces.values()]), people)
     if different.sum() < _LEAST_STRANGER_PAIRS:
         raise MienError(f"{folder}: too few faces; give several people a subfolder of photos each")
 
@@ -107,10 +114,17 @@ def calibrate(
 
     extrapolated = bool(different.sum() * false_match_rate < _LEAST_EVENTS)
     cutoff = _cutoff(different, false_match_rate, extrapolated)
+    if cutoff < 10 * BIN_WIDTH:
+        raise MienError(
+            "the same face is in different people's folders; sort those out first"
+            + (f". Or else the model cannot tell faces apart; {CHECK_INPUT}" if pack.is_own else "")
+        )
+    if extrapolated:
+        cutoff = min(cutoff, pack.descriptor.cutoff or round(_FITTED_SHARE_FOR_OWN * cutoff, 4))
     return Calibration(
         pack.name,
         false_match_rate,
-        min(cutoff, pack.descriptor.cutoff) if extrapolated else cutoff,
+        cutoff,
         extrapolated,
         same,
         different,
@@ -141,6 +155,4 @@ def _cutoff(different: Indices, rate: float, extrapolate: bool) -> float:
         mean = np.average(roots, weights=different)
         spread = math.sqrt(np.average((roots - mean) ** 2, weights=different))
         cutoff = min(cutoff, max(mean + NormalDist().inv_cdf(rate) * spread, 0) ** 2)
-    if cutoff < 10 * BIN_WIDTH:
-        raise MienError("the same face is in different people's folders; sort those out first")
     return round(cutoff, 4)

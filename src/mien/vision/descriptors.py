@@ -1,15 +1,17 @@
 """Descriptors: vectors that lie close together for faces of one person."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from mien.errors import MienError
-from mien.geometry import Floats, fit_similarity
+from mien.geometry import Floats, Pixels, fit_similarity
 from mien.media.photo import Photo
 from mien.models.catalogue import DescriptorModel
+from mien.models.foreign import ForeignNetwork
 from mien.models.runtime import Network
+from mien.models.weights import fetch
 
 _BATCH = 4  # faces a run: larger batches leave the processor's cache and gain nothing
 
@@ -17,14 +19,19 @@ _BATCH = 4  # faces a run: larger batches leave the processor's cache and gain n
 class Describer:
     def __init__(self, model: DescriptorModel) -> None:
         self._model = model
-        self._network = Network(model.weights)
+        self._network: Callable[[Pixels], list[Floats]] = (
+            ForeignNetwork(str(fetch(model.weights)), model.preparation)
+            if model.preparation
+            else Network(model.weights)
+        )
 
     def __call__(self, photo: Photo, keypoints: Sequence[Floats]) -> Floats:
         """Descriptors (N, D) of length 1, for faces given by their five points."""
-        template, size = np.array(self._model.template), (self._model.side, self._model.side)
+        size, widen = (self._model.side,) * 2, np.diag([self._model.stretch, 1, 1])
+        template = np.divide(self._model.template, (self._model.stretch, 1))
         batches = [np.empty((0, self._model.length), np.float32)]
         for at in range(0, len(keypoints), _BATCH):
-            maps = [fit_similarity(points, template) for points in keypoints[at : at + _BATCH]]
+            maps = [widen @ fit_similarity(each, template) for each in keypoints[at : at + _BATCH]]
             batches += self._network(np.stack([photo.warp(each, size) for each in maps]))
         return normalised(np.concatenate(batches))
 
