@@ -181,6 +181,12 @@ def test_nothing_is_matched_or_stored_before_a_calibration(shared, run):
         assert not library.uses(model) and not library.db.value("SELECT count(*) FROM faces")
     with pytest.raises(MienError, match="give 10 people"):
         mien.calibrate(some_people(shared, 9), models=model)
+    with pytest.raises(MienError, match="cannot tell faces apart"):
+        mien.calibrate(some_people(shared, 10), models=model)
+
+
+def test_a_wrong_scaling_shows_in_the_calibration(like_arcface, shared, run):
+    model = f"{like_arcface},0..255"
     said = run("calibrate", some_people(shared, 10), "--models", model, "--save").stderr
     assert "matches few faces" in said and "now uses this" in said
     with mien.Library() as library:
