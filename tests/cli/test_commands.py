@@ -169,7 +169,7 @@ def test_calibrate_draws_and_stores(run):
 def test_models_list_shows_the_pack_in_use(run, album):
     run("sort", album / "o1.jpg", *OFFLINE)
     packs = {r["pack"]: r["in_use"] for r in run("models", "list", "--json").records}
-    assert packs == {"standard": False, "offline": True}
+    assert packs == {"standard": False, "offline": True, "facenet": False, "arcface": False}
 
 
 def test_ctrl_c_stops_a_scan_cleanly(run, album):

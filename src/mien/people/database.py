@@ -175,6 +175,7 @@ class Database:
         """Binds the library to the pack of the descriptors that are about to be stored."""
         used = self.setting("pack")
         if used is None:
+            self.cutoff_for(pack)  # No library starts on a model that cannot match faces yet.
             self.set("pack", pack.name)
             self.set("fell_back", self.fell_back_to(pack))
         elif used != pack.name:
@@ -183,10 +184,12 @@ class Database:
     def fell_back_to(self, pack: Pack) -> bool:
         """Whether this pack is in use only because the default's weights could not be had."""
         stored = self.setting("fell_back")
-        return bool(not self._asked_for and pack.name != "standard" if stored is None else stored)
+        return bool(not self._asked_for and pack.name == "offline" if stored is None else stored)
 
     def require_one_pack(self) -> None:
         """Descriptors of different models are never compared."""
+        if self._asked_for:
+            self.cutoff_for(self.pack)
         if self.setting("switching"):
             raise LibraryError(
                 f"{self.path}: it is part of the way to another pack; "
@@ -196,8 +199,11 @@ class Database:
     @property
     def cutoff(self) -> float:
         """The distance below which faces match: the calibrated one, or else the pack's."""
-        pack = self.pack
-        return float(self.setting(f"cutoff {pack.name}") or pack.descriptor.cutoff)
+        return self.cutoff_for(self.pack)
+
+    def cutoff_for(self, pack: Pack) -> float:
+        """It refuses a user's own model that has not been calibrated."""
+        return pack.cutoff(self.setting(f"cutoff {pack.name}"), self.path)
 
     @property
     def threshold(self) -> float:

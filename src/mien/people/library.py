@@ -70,7 +70,7 @@ class Library:
 
     def uses(self, models: str) -> bool:
         """Whether this pack has described the library's faces. It never needs a download."""
-        return bool(self.db.setting("pack") == models)
+        return bool(self.db.setting("pack") == pack_named(models).name)
 
     @property
     def fell_back(self) -> bool:
@@ -269,11 +269,13 @@ class Library:
 
     def apply(self, calibration: Calibration) -> None:
         """Uses a calibration's cutoff from now on, and its threshold for photos not yet scanned."""
+        pack = pack_named(calibration.models)
         with self.db.transaction():
-            if self.db.setting("pack") not in (None, calibration.models):
-                raise LibraryError(f"{self.path}: it does not use the {calibration.models} pack")
-            self.db.commit_to(pack_named(calibration.models))
-            self.db.set(f"cutoff {calibration.models}", calibration.cutoff)
+            self.db.set(f"cutoff {pack.name}", calibration.cutoff)
+            if self.db.setting("pack") in (None, pack.name):
+                self.db.commit_to(pack)
+            elif not pack.is_own:  # `use` takes a user's own model only once it has a cutoff.
+                raise LibraryError(f"{self.path}: it does not use the {pack.name} pack")
             if calibration.threshold is not None:
                 self.db.set(f"threshold {calibration.models}", calibration.threshold)
             self.db.set("unsettled", True)

@@ -22,6 +22,7 @@ _FACES_A_SAVE = 100
 
 def switch(db: Database, pack: Pack, progress: Progress | None = None) -> None:
     """Searches every photo within reach again, and describes the other faces from thumbnails."""
+    db.cutoff_for(pack)
     prepare(pack)
     with db.transaction():
         if db.setting("pack") not in (None, pack.name) and not db.setting("switching"):
