@@ -189,3 +189,8 @@ def test_a_group_told_apart_from_someone_never_gets_their_name(library):
     library.separate("Ada", state(library)[group[0]][0])
     library.assign(*add_photos(library, crowd.near(other, 0.3)), to="Ada")
     assert {state(library)[face][1] for face in group} == {None}
+
+
+def test_a_hidden_group_can_be_forgotten(library, groups):
+    library.hide(1)
+    assert library.forget(1) == [] and [person.id for person in library.people()] == [2, 3]

@@ -55,7 +55,7 @@ def _names_of(db: Database, person: int) -> list[str]:
     """Their name, and those that they or people merged into them had and nobody has now."""
     return db.column(
         """SELECT name FROM people WHERE id = ?1 AND name IS NOT NULL
-        UNION SELECT name FROM former_names WHERE person IN (
+        UNION SELECT name FROM former_names WHERE name IS NOT NULL AND person IN (
             SELECT ?1 UNION SELECT former.home FROM former_homes AS former
             JOIN faces ON faces.id = face JOIN steps ON steps.id = step
             WHERE faces.person = ?1 AND verb = 'merge'
