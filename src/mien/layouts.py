@@ -10,6 +10,7 @@ import numpy as np
 
 from mien.geometry import Floats
 
+MAX_POINTS = 1000  # The densest layouts in use have about 700.
 _OTHER_SIDE = {"left": "right", "right": "left", "l": "r", "r": "l"}
 _EYE_CORNERS = ("right_eye_outer_corner", "left_eye_outer_corner")
 

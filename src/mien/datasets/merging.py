@@ -43,12 +43,15 @@ def merged(parts: Sequence[Dataset], name: str) -> Dataset:
 
 def _distinct(labels: list[tuple[int, Example]]) -> list[Example]:
     """One picture's faces, from its labels and the number of the file that each came from."""
-    kept: list[tuple[int, Example]] = []
+    kept: list[Example] = []
+    by_file: dict[int, list[Example]] = {}
     for file, face in sorted(labels, key=lambda label: label[1].model_labelled):
-        if not any(other != file and _same(face, known) for other, known in kept):
-            kept.append((file, face))
+        others = (known for other in by_file.keys() - {file} for known in by_file[other])
+        if not any(_same(face, known) for known in others):
+            kept.append(face)
+            by_file.setdefault(file, []).append(face)
     test = any(face.test for _, face in labels)
-    return [replace(face, image=kept[0][1].image, test=test) for _, face in kept]
+    return [replace(face, image=kept[0].image, test=test) for face in kept]
 
 
 def _same(a: Example, b: Example) -> bool:

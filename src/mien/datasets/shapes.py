@@ -6,11 +6,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mien.geometry import Floats, pair_off
-from mien.layouts import IBUG_68, IMM_58, KAGGLE_15, Layout
+from mien.layouts import IBUG_68, IMM_58, KAGGLE_15, MAX_POINTS, Layout
 
 _SYMMETRY_TOLERANCE = 0.12  # of the shape's spread
 _NAMED_TOLERANCE = 0.4  # wider, as a few turned heads should not overrule the names
-_MOST_POINTS = 1000  # beyond it, comparing all pairs would take too long
 
 
 def mean_shape(points: Floats) -> Floats:
@@ -40,7 +39,7 @@ def with_mirror(layout: Layout, points: Floats) -> Layout:
 def mirror_of(points: Floats) -> tuple[int, ...] | None:
     """Each point's counterpart in a mirror, if the mean of shapes (N, K, 2) is symmetric."""
     mean = _usual_shape(points)
-    if mean is None or not 3 <= len(mean) <= _MOST_POINTS:
+    if mean is None or not 3 <= len(mean) <= MAX_POINTS:
         return None
     distances = np.abs(-mean.conj()[:, None] - mean)
     pairs = pair_off(np.where(distances < _SYMMETRY_TOLERANCE, distances, np.inf))

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from mien.datasets.formats.photos import Photos, size_of
-from mien.datasets.formats.text import holds, number
+from mien.datasets.formats.text import check_points, check_rows, check_size, holds, number
 from mien.datasets.labelled import Dataset, Example
 from mien.errors import DataError
 from mien.layouts import IBUG_68, IMM_58, KAGGLE_15, Layout, numbered
@@ -21,12 +21,15 @@ def is_one(path: Path) -> bool:
 
 
 def read(path: Path, photos: Photos) -> Dataset:
+    check_size(path)
     try:
         document = json.loads(path.read_bytes())
     except json.JSONDecodeError as error:
         raise DataError(f"{path}, row {error.lineno}: broken JSON ({error.msg})") from None
     except UnicodeDecodeError:
         raise DataError(f"{path}: it is not UTF-8 text; save it as that") from None
+    except MemoryError:
+        raise DataError(f"{path}: it does not fit in memory; split it into several") from None
     except (RecursionError, ValueError):
         raise DataError(f"{path}: it nests too deeply, or holds an endless number") from None
     images = {str(each.get("id")): each for each in _records(document, "images", path)}
@@ -38,6 +41,7 @@ def read(path: Path, photos: Photos) -> Dataset:
     ]
     if not labelled:
         raise DataError(f"{path}: none of its annotations has keypoints")
+    check_rows(len(labelled), path, "faces")
     layout = _layout(document, [each for _, each in labelled], path)
     examples = [
         _example(each, images, len(layout), f"{path}, annotation {n}", path, photos)
@@ -104,13 +108,16 @@ def _layout(document: Any, annotations: list[dict[str, Any]], path: Path) -> Lay
     categories = [each for each in categories if str(each.get("id")) in used] or categories
     if not categories:
         first = annotations[0]["keypoints"]
-        return numbered(max(len(first) // 3, 1) if isinstance(first, list) else 1)
+        count = max(len(first) // 3, 1) if isinstance(first, list) else 1
+        check_points(count, path)
+        return numbered(count)
     written = categories[0]["keypoints"]
     if any(each["keypoints"] != written for each in categories):
         raise DataError(f"{path}: its categories have different points; export one of them")
     names = [" ".join(str(name).split()) for name in written] if isinstance(written, list) else []
     if not names or len(set(names)) < len(names):
         raise DataError(f"{path}: a category's keypoints should be a list of distinct names")
+    check_points(len(names), path)
     layout = Layout.named(names)
     if known := [each for each in (IBUG_68, IMM_58, KAGGLE_15) if each.names == layout.names]:
         return known[0]

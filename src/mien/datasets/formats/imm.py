@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from mien.datasets.formats.photos import Photos
-from mien.datasets.formats.text import number, rows_of
+from mien.datasets.formats.text import check_points, number, rows_of
 from mien.datasets.labelled import Dataset, Example
 from mien.errors import DataError
 from mien.layouts import numbered
@@ -17,7 +17,10 @@ _FIRST_TEST_PERSON = 33  # by custom, people 1-32 train and 33-40 test
 
 
 def read(path: Path, photos: Photos) -> Dataset:
-    rows = [(place, re.split(r"[\s;]+", text)) for place, text in rows_of(path)]
+    rows = []
+    for place, text in rows_of(path):
+        rows.append((place, re.split(r"[\s;]+", text)))
+        check_points(len(rows) - 2, place)  # Their number and the photo's name are no points.
     if not rows or len(rows[0][1]) != 1:
         raise DataError(f"{rows[0][0] if rows else path}: the number of points should come first")
     stated = number(rows[0][1][0], rows[0][0])
@@ -30,7 +33,7 @@ def read(path: Path, photos: Photos) -> Dataset:
     example = Example(
         str(path),
         photo,
-        np.array(shares) * size,
+        np.array([(x * size[0], y * size[1]) for x, y in shares]),
         person=named[1] if named else None,
         test=named is not None and int(named[1]) >= _FIRST_TEST_PERSON,
     )

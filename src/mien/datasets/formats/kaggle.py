@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from mien.datasets.formats.photos import Photos
-from mien.datasets.formats.text import header_of, number, number_or_gap, records_of
+from mien.datasets.formats.text import check_points, header_of, number, number_or_gap, records_of
 from mien.datasets.labelled import Dataset, Example
 from mien.errors import DataError
 from mien.geometry import Floats, Pixels
@@ -30,6 +30,7 @@ def read(path: Path, photos: Photos) -> Dataset:
         raise DataError(f"{path}: no header in it has an Image column, or ones like nose_tip_x")
     row, _, columns = header
     names = list(dict.fromkeys(name[:-2] for name in columns if name.endswith(("_x", "_y"))))
+    check_points(len(names), f"{path}, row {row}")
     for column in (f"{name}_{axis}" for name in names for axis in "xy"):
         if column not in columns:
             raise DataError(f"{path}, row {row}: the column {column} is missing")

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from mien.datasets.formats.photos import Photos
-from mien.datasets.formats.text import number, number_or_gap, rows_of
+from mien.datasets.formats.text import check_points, number, number_or_gap, rows_of
 from mien.datasets.labelled import Dataset, Example
 from mien.errors import DataError
 from mien.layouts import numbered
@@ -22,6 +22,7 @@ def read(path: Path, photos: Photos) -> Dataset:
             opened = text == "{"
         else:
             points.append(_point(text, place))
+            check_points(len(points), place)
     if stated is not None and stated != len(points):
         raise DataError(f"{path}: its header says {stated:g} points, but it has {len(points)}")
     if opened or not points:

@@ -4,22 +4,49 @@ import csv
 import math
 import mmap
 import re
+from collections import Counter, deque
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 
 from mien.errors import DataError
+from mien.layouts import MAX_POINTS
 
-_NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?", re.IGNORECASE)
+MAX_BYTES = 2**29  # of JSON or XML; twice COCO's own largest file of keypoints
+MAX_ROWS = 1_000_000  # lines of a table, or faces in a file
+MAX_LINE = 2**20  # characters; a row of Kaggle's has 37,000
+_NUMBER = re.compile(r"[-+]?(\d+([.,]\d*)?|[.,]\d+)(e[-+]?\d+)?", re.IGNORECASE)
 _BLANKS = {"", "na", "n/a", "#n/a", "nan", "null", "none"}
 _HEADER_WITHIN = 20  # lines
+
+
+def check_size(path: Path) -> None:
+    if path.stat().st_size > MAX_BYTES:
+        raise DataError(f"{path}: it is larger than {MAX_BYTES // 2**20} MB; split it into several")
+
+
+def check_rows(count: int, path: Path, what: str) -> None:
+    if count > MAX_ROWS:
+        raise DataError(f"{path}: it has more than {MAX_ROWS:,} {what}; split it into several")
+
+
+def check_points(count: int, place: object) -> None:
+    if count > MAX_POINTS:
+        raise DataError(f"{place}: a face can have {MAX_POINTS:,} points at most; keep fewer")
 
 
 def lines_of(path: Path) -> Iterator[str]:
     # Bytes that are not UTF-8 occur in comments and titles, where they do no harm.
     with path.open(encoding="utf-8-sig", errors="replace") as file:
-        for line in file:
+        for row, line in enumerate(iter(partial(file.readline, MAX_LINE + 1), ""), 1):
             if "\0" in line:
                 raise DataError(f"{path}: it is UTF-16, or no text at all; save it as UTF-8")
+            if len(line) > MAX_LINE:
+                raise DataError(
+                    f"{path}, row {row}: it is longer than {MAX_LINE:,} characters; "
+                    "check that the file's line ends were kept"
+                )
+            check_rows(row, path, "rows")
             yield line
 
 
@@ -63,8 +90,9 @@ def records_of(
 ) -> Iterator[tuple[str, dict[str, str]]]:
     """The place and cells of each row under a header, but for the empty ones."""
     header_row, delimiter, names = header
-    if twice := next((name for name in names if name and names.count(name) > 1), None):
+    if twice := next((name for name, count in Counter(names).items() if name and count > 1), None):
         raise DataError(f"{path}, row {header_row}: the column {twice} stands twice")
+    deque(lines_of(path), 0)  # Too many rows are refused before any is worked on.
     width = max(index for index, name in enumerate(names, 1) if name)
     lines = (line if row > header_row else "" for row, line in enumerate(lines_of(path), 1))
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
