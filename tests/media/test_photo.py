@@ -1,6 +1,7 @@
 import io
 import struct
 import zlib
+from pathlib import Path
 
 import numpy as np
 import pillow_heif
@@ -8,6 +9,7 @@ import pytest
 from PIL import Image, ImageOps
 
 from mien.errors import PhotoError
+from mien.media.decoding import PhotoFile, upright_pixels
 from mien.media.kinds import Kind, kind_of
 from mien.media.photo import Photo
 from tests.support import head, save
@@ -144,3 +146,16 @@ def test_every_awkward_file_opens(shared):
     for path in set(files) - set(others):
         photo = Photo(path)
         assert photo.at_least(1).shape == (photo.size[1], photo.size[0], 3), path
+
+
+@pytest.mark.parametrize("mode", ["RGB", "RGBA", "P", "LA"])
+def test_a_png_shrunk_by_strips_is_the_png_shrunk_whole(mode, monkeypatch):
+    monkeypatch.setattr("mien.media.decoding._STRIP_PIXELS", 5000)
+    picture, exif = head("hopper", side=403).convert("RGBA"), Image.Exif()
+    picture.putalpha(Image.linear_gradient("L").resize(picture.size))
+    exif[0x0112] = 6
+    path = save(picture := picture.convert(mode), Path("a.png"), exif=exif)
+    assert np.array_equal(PhotoFile(path).decode(4), upright_pixels(picture, 6, 4))
+    path.write_bytes(path.read_bytes()[:-5000])
+    with pytest.raises(PhotoError, match="ends early"):
+        PhotoFile(path).decode(4)

@@ -1,18 +1,22 @@
 """From a photo's file to upright RGB pixels."""
 
+import math
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
 import numpy as np
-from PIL import ExifTags, Image, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageFile, UnidentifiedImageError
 
 from mien.errors import PhotoError
 from mien.geometry import Pixels, Size
 from mien.media.kinds import HEADER_BYTES, HEIF, Kind, kind_of
+from mien.media.strips import strips_of
 
 MAX_PIXELS = 260_000_000  # above the 200 MP of the largest phone cameras
+MAX_SIDE = 200_000  # px; a longer, thinner picture would be searched in too many tiles
+_STRIP_PIXELS = 2_000_000
 _LARGE_PIXELS = 16_000_000  # larger decodes run one at a time, to bound memory
 _large_decode = threading.Lock()
 
@@ -68,10 +72,12 @@ class PhotoFile:
             if self.scales_cheaply:
                 image.draft("RGB", (max(width // shrink, 1), max(height // shrink, 1)))
             left = round(shrink * max(image.size) / max(width, height))
-            return upright_pixels(image, self.orientation, left)
+            if left == 1 or image.mode.startswith(("I", "F")):  # Their white depends on all rows.
+                return upright_pixels(image, self.orientation, left)
+            return upright_pixels(_shrunk_by_strips(image, left), self.orientation)
 
     @contextmanager
-    def _open(self) -> Iterator[Image.Image]:
+    def _open(self) -> Iterator[ImageFile.ImageFile]:
         with explained(self.path), self.path.open("rb") as file:
             header = file.read(HEADER_BYTES)
             if not header:
@@ -79,7 +85,15 @@ class PhotoFile:
             with Image.open(file, formats=_formats_for(header)) as image:
                 if image.width * image.height > MAX_PIXELS:
                     raise PhotoError(self.path, _TOO_LARGE)
+                if max(image.size) > MAX_SIDE:
+                    raise PhotoError(self.path, f"it is longer than {MAX_SIDE:,} px; crop it")
                 yield image
+
+
+def _shrunk_by_strips(image: ImageFile.ImageFile, shrink: int) -> Image.Image:
+    rows = shrink * math.ceil(_STRIP_PIXELS / image.width / shrink)
+    parts = [upright_pixels(strip, 1, shrink) for strip in strips_of(image, rows)]
+    return Image.fromarray(np.vstack(parts))
 
 
 def _heif_pixels(path: Path, shrink: int) -> Pixels:

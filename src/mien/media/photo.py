@@ -29,6 +29,7 @@ class Photo:
         self._levels: dict[int, Pixels] = {}
         self._finest = 0
         self.is_turned = False  # by an EXIF tag
+        self.name = str(source) if isinstance(source, str | os.PathLike) else "the picture"
         if isinstance(source, str | os.PathLike):
             self._file = PhotoFile(Path(source))
             self.size: Size = self._file.size

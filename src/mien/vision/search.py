@@ -12,12 +12,14 @@ from dataclasses import dataclass, replace
 import cv2
 import numpy as np
 
+from mien.errors import PhotoError
 from mien.face import Face
-from mien.geometry import Affine, Pixels, framing, inverse, overlaps, shifting, suppress
+from mien.geometry import Affine, Floats, Pixels, framing, inverse, overlaps, shifting, suppress
 from mien.layouts import FIVE_POINTS
 from mien.media.photo import Photo
 from mien.vision.detector import FACE_IN_WINDOW, WINDOW, Detector
 
+MAX_FACES = 3000  # in a photo; the largest crowd in WIDER FACE has about 2,000
 # The first pass shrinks the short side to this range of px: a JPEG decoder's own scale often fits.
 _LEAST_SIDE, _MOST_SIDE = 600, 800
 _FINEST_SIDE = 2400  # px of the short side at which the search for smaller faces ends
@@ -42,6 +44,7 @@ class Search:
         ways_up = self._ways_up(faces) or self._ways_up(self._on_turned_copies(photo, faces))
         if ways_up and (turns := ways_up.most_common(1)[0][0]):
             faces = _distinct(faces + self._at_every_scale(photo, turns))
+        self._refuse_too_many(photo, faces)
         limits = np.tile(photo.size, 2) - 1
         faces = [replace(f, box=tuple(np.clip(f.box, 0, limits).tolist())) for f in faces]
         return sorted((face for face in faces if face.size > 0), key=lambda face: -face.size)
@@ -94,10 +97,9 @@ class Search:
         while scale < 0.75 * finest and any(face.size * scale < small for face in faces):
             scale, small = min(2 * scale, photo.finest_scale), self.detector.smallest_face
             hints = list(self._one_pass(photo, scale, turns))
-            sure = [face.box for face in faces if face.score >= self.sure_score]
-            shared = overlaps([hint.box for hint in hints], sure, of_smaller=True)
-            fresh = np.flatnonzero(shared.max(axis=1, initial=0) < _SAME_FACE_OVERLAP)
-            faces = _distinct(faces + self._verified(photo, [hints[i] for i in fresh]))
+            sure = np.array([face.box for face in faces if face.score >= self.sure_score])
+            fresh = [hint for hint in hints if not _is_among(hint, sure)]
+            faces = _distinct(faces + self._verified(photo, fresh))
         return faces
 
     def _on_turned_copies(self, photo: Photo, upright: list[Face]) -> list[Face]:
@@ -136,8 +138,9 @@ class Search:
                         yield hint.moved(to_photo @ shifting(x, y))
 
     def _verified(self, photo: Photo, hints: list[Face]) -> list[Face]:
-        faces = []
-        for hint in _distinct(hints, nested_too=False):
+        faces, hints = [], _distinct(hints, nested_too=False)
+        self._refuse_too_many(photo, [hint for hint in hints if hint.score >= self.threshold])
+        for hint in hints:
             face = self.inspect(photo, hint)
             if face and face.score < self.sure_score:
                 # In doubt, the first pass is a second witness. It cannot make the face a sure one.
@@ -148,6 +151,10 @@ class Search:
             elif self.cautious:
                 faces.append(replace(hint, score=self.threshold))
         return _distinct(faces)
+
+    def _refuse_too_many(self, photo: Photo, faces: list[Face]) -> None:
+        if len(faces) > MAX_FACES and not self.cautious:  # Blur covers however many there are.
+            raise PhotoError(photo.name, f"it has more than {MAX_FACES:,} faces; cut it into parts")
 
 
 def _first_scale(photo: Photo) -> float:
@@ -165,6 +172,10 @@ def _turned(pixels: Pixels, turns: int) -> tuple[Pixels, Affine]:
 
 def _tile_starts(length: int) -> range:
     return range(0, max(length - _TILE_OVERLAP, 1), _TILE - _TILE_OVERLAP)
+
+
+def _is_among(face: Face, boxes: Floats) -> bool:
+    return bool((overlaps(face.box, boxes, of_smaller=True) >= _SAME_FACE_OVERLAP).any())
 
 
 def _distinct(faces: list[Face], nested_too: bool = True) -> list[Face]:
