@@ -22,6 +22,8 @@ FILE = "filter.toml"
 ARTWORK = Path(__file__).with_name("artwork")
 POINTS = (*IBUG_68.names, "right_eye_center", "left_eye_center")
 MAX_SIDE, MAX_LAYERS = 4096, 32
+MAX_BYTES = 2**18  # of the file; twice what every pin on every layer takes
+MAX_DEPTH = 200  # dots in a key, which cost tomllib their square in memory
 
 _STARTER = """format = {version}
 
@@ -46,8 +48,8 @@ def read_filter(folder: Path) -> list[Layer]:
     """A filter's layers, from the bottom up."""
     path = folder / FILE
     try:
-        table = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-        if table.get("format", 1) != FORMAT_VERSION:
+        table = _table(path)
+        if table.get("format", 1) not in (FORMAT_VERSION, str(FORMAT_VERSION)):
             raise ValueError(
                 f"this mien reads only format = {FORMAT_VERSION}; write that, or upgrade mien"
             )
@@ -64,7 +66,9 @@ def read_filter(folder: Path) -> list[Layer]:
                 raise ValueError(f"layer {number}: {error}") from None
     except UnicodeDecodeError:
         raise FilterError(f"{path}: it is not UTF-8; save it as that") from None
-    except (ValueError, RecursionError) as error:
+    except RecursionError:
+        raise FilterError(f"{path}: it nests too deeply; close its brackets") from None
+    except ValueError as error:
         raise FilterError(f"{path}: {error}") from None
     return layers
 
@@ -87,6 +91,15 @@ def start_filter(picture: Path, folder: Path) -> Path:
     }
     (folder / FILE).write_text(_STARTER.format(version=FORMAT_VERSION, **places), encoding="utf-8")
     return folder / FILE
+
+
+def _table(path: Path) -> dict[str, Any]:
+    if path.stat().st_size > MAX_BYTES:
+        raise ValueError(f"it is larger than {MAX_BYTES // 2**10} KB; keep only its layers")
+    text = path.read_text(encoding="utf-8-sig")
+    if any(line.count(".") > MAX_DEPTH for line in text.split("\n")):
+        raise ValueError(f"a line has more than {MAX_DEPTH} dots; put each setting on its own")
+    return tomllib.loads(text)
 
 
 def _layer(folder: Path, entry: dict[str, Any]) -> Layer:

@@ -2,7 +2,7 @@
 
 import json
 from pathlib import Path
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 from mien.errors import MienError
 from mien.media.writing import atomically
@@ -40,14 +40,19 @@ def read_manifest(out: Path) -> Manifest:
     try:
         folders = json.loads((out / MANIFEST).read_bytes())["folders"]
         return {
-            folder: {name: Entry(*values) for name, values in files.items()}
+            folder: {name: _entry(values) for name, values in files.items()}
             for folder, files in folders.items()
         }
     except (FileNotFoundError, NotADirectoryError, PermissionError):
         return {}
-    except (ValueError, KeyError, TypeError, AttributeError) as error:
+    except (ValueError, KeyError, TypeError, AttributeError, OverflowError, RecursionError):
         cause = "this record of an export is damaged; move the exported folder away"
-        raise MienError(f"{out / MANIFEST}: {cause}") from error
+        raise MienError(f"{out / MANIFEST}: {cause}") from None
+
+
+def _entry(values: list[Any]) -> Entry:
+    source, digest, size, modified, is_copy = values
+    return Entry(str(source), str(digest), int(size), float(modified), bool(is_copy))
 
 
 def write_manifest(out: Path, manifest: Manifest) -> None:

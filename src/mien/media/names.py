@@ -29,7 +29,7 @@ def plain_letters(text: str) -> str:
 
 def legible(path: str | os.PathLike[str]) -> str:
     """A path as valid text, with a mark for each byte that is none."""
-    return os.fsencode(path).decode(errors="replace")
+    return re.sub("[\ud800-\udfff]", "\ufffd", os.fspath(path))
 
 
 class UniqueNames:

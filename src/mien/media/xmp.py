@@ -5,6 +5,7 @@ import math
 import re
 import unicodedata
 from collections.abc import Iterator
+from itertools import islice
 from typing import TypeAlias
 
 from lxml import etree
@@ -16,6 +17,7 @@ from mien.geometry import Size
 Area: TypeAlias = tuple[float, float, float, float]  # centre x, y, width, height; shares of a side
 
 MAX_BYTES = 16 * 2**20  # darktable's edits and masks reach a few MB
+MAX_REGIONS = 5000
 REGIONS = "http://www.metadataworkinggroup.com/schemas/regions/"
 _NAMESPACES = {
     "rdf": "http://www.w3.org/1999/02/22-rdf-syntax-ns#",
@@ -86,10 +88,13 @@ class Xmp:
         try:
             self._tree = etree.fromstring(packet or _EMPTY, parser).getroottree()
         except etree.XMLSyntaxError as error:
-            raise XmpError(f"it is no well-formed XML ({error.msg})") from None
+            cause = "".join(error.msg.splitlines())
+            raise XmpError(f"it is no well-formed XML ({cause})") from None
         if self._tree.docinfo.doctype or (rdf := next(self._tree.iter(f"{_RDF}RDF"), None)) is None:  # type: ignore[union-attr]
             raise XmpError("it is XML, but no XMP")
         self._rdf = rdf
+        if any(True for _ in islice(self._items, MAX_REGIONS, None)):
+            raise XmpError(f"it has more than {MAX_REGIONS:,} regions")
 
     def __bytes__(self) -> bytes:
         return etree.tostring(self._tree, encoding="utf-8") + b"\n"
@@ -108,10 +113,7 @@ class Xmp:
 
     @property
     def regions(self) -> list[Region]:
-        items = (
-            () if self._regions is None else self._regions.iterfind(f"{_MWG}RegionList/*/{_RDF}li")
-        )
-        return [Region(item) for item in items]
+        return [Region(item) for item in self._items]
 
     def texts(self) -> Iterator[str]:
         """Every value in it."""
@@ -148,6 +150,11 @@ class Xmp:
     def _regions(self) -> Element | None:
         found = self._rdf.find(f"*/{_MWG}Regions")
         return None if found is None else _fields_of(found)
+
+    @property
+    def _items(self) -> Iterator[Element]:
+        if self._regions is not None:
+            yield from self._regions.iterfind(f"{_MWG}RegionList/*/{_RDF}li")
 
     def _made_regions(self) -> Element:
         if (regions := self._regions) is not None:

@@ -15,7 +15,6 @@ from mien.people.database import Database
 
 _LEAST_OVERLAP = 0.25  # Picasa's and Apple's boxes have up to three times the area of mien's.
 _RIVAL_SHARE = 0.6  # of the best overlap; a region that covers another face so well names neither
-_MOST_REGIONS = 5000
 # By EXIF orientation: whether upright x and y run backward, and whether they then change places
 _TURNS = {
     1: (False, False, False),
@@ -51,7 +50,7 @@ def paired_regions(
 ) -> dict[int, Region]:
     """Regions by the index of their face, if they lie on pixels with this orientation."""
     size = xmp.size or stored_size(photo)
-    regions = [region for region in xmp.regions[:_MOST_REGIONS] if region.is_face]
+    regions = [region for region in xmp.regions if region.is_face]
     areas = {region: area for region in regions if (area := region.area(size))}
     own = [area_of(face, photo.size, orientation) for face in faces]
     shared = overlaps(_boxes(list(areas.values())), _boxes(own))

@@ -7,11 +7,12 @@ from typing import Self
 import numpy as np
 
 from mien.geometry import Floats
-from mien.layouts import Layout
+from mien.layouts import MAX_POINTS, Layout
 from mien.vision.framing import Framing
 
 METADATA_KEY = "mien"
 FORMAT_VERSION = 1
+MAX_SIDE = 4096  # px of a network's input
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,17 +40,39 @@ class Card:
             layout, framing = fields["layout"], fields["framing"]
             names, mirror = tuple(map(str, layout["names"])), layout["mirror"]
             (width, height), face = framing["size"], framing["face"]
-            return cls(
-                Layout(names, mirror and tuple(mirror), tuple(map(tuple, layout["outlines"]))),
+            outlines = tuple(map(tuple, layout["outlines"]))
+            card = cls(
+                Layout(names, tuple(mirror) if mirror else None, outlines),
                 Framing(
-                    (width, height), framing["grey"], framing["whole_picture"], face and tuple(face)
+                    (width, height),
+                    bool(framing["grey"]),
+                    bool(framing["whole_picture"]),
+                    tuple(face) if face else None,
                 ),
                 np.array(fields["shape"], dtype=float).reshape(len(names), 2),
-                fields["recipe"],
-                fields["data"],
-                tuple(fields["licences"]),
+                str(fields["recipe"]),
+                str(fields["data"]),
+                tuple(map(str, fields["licences"])),
             )
+            if not card._is_sound():
+                raise ValueError
+            return card
         except NotImplementedError:
             raise ValueError("a newer mien made it; upgrade mien") from None
-        except (KeyError, TypeError, ValueError):
+        except (KeyError, TypeError, ValueError, OverflowError, RecursionError):
             raise ValueError("its description of itself is damaged; export it again") from None
+
+    def _is_sound(self) -> bool:
+        """Whether its indices are of its points, and its places within reach of its input."""
+        layout, framing, points = self.layout, self.framing, range(len(self.layout))
+        indices = [*(layout.mirror or ()), *(point for line in layout.outlines for point in line)]
+        x, y, face_size = framing.face or (0, 0, 1)
+        return (
+            0 < len(points) <= MAX_POINTS
+            and all(type(number) is int for number in (*indices, *framing.size))
+            and all(index in points for index in indices)
+            and sorted(layout.mirror or points) == list(points)
+            and all(0 < side <= MAX_SIDE for side in framing.size)
+            and all(abs(place) < 10 * MAX_SIDE for place in (x, y, face_size, *self.shape.flat))
+            and face_size >= 1
+        )

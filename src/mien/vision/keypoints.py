@@ -56,6 +56,8 @@ class KeypointModel:
             self.card = Card.from_json(metadata[METADATA_KEY])
         except ValueError as error:
             raise ModelError(f"{path}: {error}") from None
+        if path is not None and not self._fits_its_card():
+            raise ModelError(f"{path}: it is not the network that it says it is; export it again")
         self.layout = layout or self.card.layout
         if (weights := self.card.layout.weights_for(self.layout.names)) is None:
             raise ModelError(f"{path}: its points do not give those that were asked for")
@@ -104,6 +106,14 @@ class KeypointModel:
         """One run of the network on what a map brings into its input."""
         points, presence = self._look(photo, view)
         return Marks(transform(inverse(view), points), presence)
+
+    def _fits_its_card(self) -> bool:
+        framing = self.card.framing
+        try:
+            points, _ = self._look(Photo(np.zeros((1, 1), np.uint8)), framing.of_picture((1, 1)))
+        except Exception:  # ONNX Runtime's types vary by cause, and share no base.
+            return False
+        return points.shape == self.card.shape.shape
 
     def _look(self, photo: Photo, view: Affine) -> tuple[Floats, float]:
         planes = self.card.framing.prepared(photo.warp(view, self.card.framing.size))

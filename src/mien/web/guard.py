@@ -9,7 +9,7 @@ from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 MAX_UPLOAD_BYTES = 64 * 2**20
-_TOO_LARGE = f"an upload can have {MAX_UPLOAD_BYTES // 2**20} MB at most; send a smaller copy"
+MAX_JSON_BYTES = 4 * 2**20  # 100,000 ids take 1 MB. Parsed, JSON can take 30 times its size.
 _LOOPBACK = re.compile(r"(127\.0\.0\.1|localhost)(:\d+)?")  # Any port: an SSH tunnel has its own.
 _HEADERS = [
     (
@@ -36,14 +36,14 @@ class Guard:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "lifespan":
             return await self._app(scope, receive, send)
-        received = 0
+        received, (limit, too_large) = 0, _limit(Headers(scope=scope))
 
         async def receive_within_limit() -> Message:
             nonlocal received
             message = await receive()
             received += len(message.get("body", b""))
-            if received > MAX_UPLOAD_BYTES:
-                raise HTTPException(413, _TOO_LARGE)
+            if received > limit:
+                raise HTTPException(413, too_large)
             return message
 
         async def send_with_headers(message: Message) -> None:
@@ -65,6 +65,14 @@ class Guard:
         is_code = scope["path"].startswith("/static/")  # The same for everyone.
         if not (is_code or secrets.compare_digest(token.encode(errors="replace"), self._token)):
             return 401, "open the address that `mien serve` printed; its token is new at each start"
-        if int(headers.get("content-length", 0)) > MAX_UPLOAD_BYTES:
-            return 413, _TOO_LARGE
-        return None
+        limit, too_large = _limit(headers)
+        return (413, too_large) if int(headers.get("content-length", 0)) > limit else None
+
+
+def _limit(headers: Headers) -> tuple[int, str]:
+    """The bytes that a body may have, and what to say of a larger one."""
+    if "json" in headers.get("content-type", "").lower():
+        limit, thing, way_out = MAX_JSON_BYTES, "JSON", "send it in parts"
+    else:
+        limit, thing, way_out = MAX_UPLOAD_BYTES, "an upload", "send a smaller copy"
+    return limit, f"{thing} can have {limit // 2**20} MB at most; {way_out}"
