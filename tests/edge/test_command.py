@@ -15,7 +15,7 @@ from mien.errors import CompileError
 from mien.models.graph import Graph
 from mien.models.runtime import open_session
 from tests.edge.support import saved
-from tests.support import fingerprint, save
+from tests.support import EXAMPLES, fingerprint, save
 
 
 def small(shape=(1, 3, 8, 8), width=4):
@@ -194,3 +194,17 @@ def test_samples_that_would_calibrate_it_wrongly_are_refused():
     for samples, cause in {"unit.npy": "0 to 255", "dark": "folder of faces"}.items():
         with pytest.raises(CompileError, match=cause):
             mien.compile(68, "out", int8=samples, models="offline")
+
+
+def test_a_network_for_another_range_is_not_calibrated_on_bytes(run):
+    with pytest.raises(CompileError, match="--pixels 0 1"):
+        mien.compile(saved(small()), "out", int8=EXAMPLES)
+    run("compile", "net.onnx", "-o", "out", "--int8", EXAMPLES, "--pixels", "-1", "1")
+    x = np.random.default_rng(0).uniform(-0.7, 0.7, (1, 3, 8, 8)).astype(np.float32)
+    found = np.frombuffer(raw(Path("out/net"), x.tobytes()).stdout, np.float32)
+    assert difference(found, open_session(small().serialise()).run(None, {"x": x})) < 0.02
+
+    graph = Graph("x", (1, 3, 8, 8))
+    kernel = np.random.default_rng(0).normal(size=(4, 3, 3, 3))
+    graph.outputs = [graph.add("Conv", graph.add("Div", "x", 255.0), kernel)]
+    assert mien.compile(saved(graph), "out", int8=EXAMPLES).difference < 0.05

@@ -1,6 +1,7 @@
 """The shipped model, compiled: pictures in and points out, on each machine."""
 
 import io
+import random
 import subprocess
 from pathlib import Path
 
@@ -20,6 +21,7 @@ from mien.vision.card import METADATA_KEY
 from mien.vision.keypoints import SHIPPED
 from tests.edge.random_graphs import RandomGraph
 from tests.edge.support import emulated, proto_of
+from tests.fuzzing import EFFORT, damaged
 from tests.support import EXAMPLES, head
 
 
@@ -112,6 +114,11 @@ def test_the_sanitisers_find_no_fault_in_8_bits_or_in_reading(sanitised, crop):
     for size in ((112, 112), (1, 1), (700, 3), (5, 300)):
         crop.resize(size).save("face.ppm")
         assert len(subprocess.check_output([made.executable, "face.ppm"]).splitlines()) == 68
+    forms = [b"P6\n# note\n4 3\n255\n" + bytes(36), b"P5 2 2 999 " + bytes(8), b"P2 2 1 9\n3 4\n"]
+    for seed in range(60 * EFFORT):
+        done = marked(made.executable, damaged(forms[seed % 3], random.Random(seed)))
+        assert (done.returncode, len(done.stdout.splitlines())) in [(0, 68), (1, 0)], seed
+        assert len(done.stderr.splitlines()) <= 1, done.stderr
 
 
 @pytest.mark.parametrize("target", [each.name for each in TARGETS])

@@ -59,6 +59,12 @@ def compile(
             help="Work in 8 bits, calibrated on a folder of faces or a .npy file of inputs.",
         ),
     ] = None,
+    pixels: Annotated[
+        tuple[float, float] | None,
+        typer.Option(
+            metavar="BLACK WHITE", help="The range that your own network takes, for --int8 FACES."
+        ),
+    ] = None,
     library: LibraryFile = None,
     models: Models = None,
     as_json: Json = False,
@@ -75,7 +81,7 @@ def compile(
         from mien.cli.opening import settings_for
 
         models = settings_for(library, models).pack.name
-    made = compile(model, out, target=target, shape=shapes, int8=int8, models=models)
+    made = compile(model, out, target=target, shape=shapes, int8=int8, pixels=pixels, models=models)
     if as_json:
         show_json({key: str(v) if isinstance(v, Path) else v for key, v in asdict(made).items()})
     else:
@@ -87,7 +93,7 @@ def compile(
     how = "It" if made.target == NATIVE else "Built for this machine, the same C"
     say(f"{how} differs from ONNX Runtime by {made.difference:.1e} of the largest output.")
     if int8 and int8.is_dir():
-        say("It is calibrated for pixels from 0 to 255; for other inputs, give --int8 a .npy file.")
+        say("It is calibrated for pixels from {:g} to {:g}.".format(*pixels or (0, 255)))
     for terms in made.licences:
         say(f"Licence: {terms}")
     if made.target == NATIVE:

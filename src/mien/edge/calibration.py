@@ -14,20 +14,31 @@ from mien.geometry import Floats, resizing
 from mien.media.folders import walk
 from mien.media.kinds import Kind, kind_of
 from mien.media.photo import Photo
+from mien.models.graph import Node
 from mien.models.weights import choose_pack
 from mien.vision.pipeline import search_for
 
 _MOST_SAMPLES = 128
+# A first layer gives about 1 on the inputs that it was trained on, and 255 times that on bytes if
+# those ran from 0 to 1.
+_LARGEST_RESPONSE = 10
 _KEPT_SHARE = 0.99  # of samples, whose every value a range holds. Clipping more loses accuracy.
 
 
-def samples_from(place: Path, model: Model, pack: str | None) -> list[Sample]:
-    """From a folder of photos, or from a .npy file of inputs as the network takes them."""
+def samples_from(
+    place: Path, model: Model, pack: str | None, pixels: tuple[float, float] | None = None
+) -> list[Sample]:
+    """From a folder of photos, or from a .npy file of inputs as the network takes them.
+
+    `pixels` are the inputs for black and for white.
+    """
     if len(model.inputs) > 1:
         raise CompileError("--int8 takes a network with one input; leave it out")
     if not place.exists():
         raise CompileError(f"{place}: there is no such folder; give --int8 a folder of faces")
     (shape,) = model.inputs.values()
+    if pixels and (place.suffix == ".npy" or model.brightest > 1):
+        raise CompileError("the range of its inputs is known already; leave out --pixels")
     if place.suffix == ".npy":
         arrays = _arrays(place, shape)
         if np.ptp(arrays) <= (model.brightest > 1):
@@ -44,16 +55,33 @@ def samples_from(place: Path, model: Model, pack: str | None) -> list[Sample]:
             continue  # The others serve as well.
     if not samples:
         raise CompileError(f"{place}: it has no photo that can be used; give a folder of faces")
+    if pixels:
+        black, white = pixels
+        return [[each * ((white - black) / 255) + black] for (each,) in samples]
+    if model.brightest == 1 and _first_response(model, samples) > _LARGEST_RESPONSE:
+        raise CompileError(
+            f"{place}: the network does not seem to take pixels from 0 to 255; state its range, "
+            "as in --pixels 0 1, or give --int8 a .npy file of inputs"
+        )
     return samples
+
+
+def _first_response(model: Model, samples: Sequence[Sample]) -> float:
+    """The root mean square of what its first layer gives, on the brightest sample."""
+    if not (layers := _layers(model)):
+        return 0
+    (response,) = Reference(model, [layers[0].output])(max(samples, key=np.sum))
+    return float(np.sqrt(np.mean(response**2)))
+
+
+def _layers(model: Model) -> list[Node]:
+    kinds = ("Conv", "ConvTranspose", "Gemm", "MatMul")
+    return [node for node in model.graph.nodes if node.op in kinds]
 
 
 def calibrate(model: Model, samples: Sequence[Sample]) -> dict[str, Quantisation]:
     """How to store each value that a convolution or a matrix product takes."""
-    graph = model.graph
-    layers = [
-        node for node in graph.nodes if node.op in ("Conv", "ConvTranspose", "Gemm", "MatMul")
-    ]
-    names = sorted({node.inputs[0] for node in layers} - graph.weights.keys())
+    names = sorted({node.inputs[0] for node in _layers(model)} - model.graph.weights.keys())
     if not names:
         raise CompileError("it has no layer that could work in 8 bits; leave out --int8")
     reference = Reference(model, names)

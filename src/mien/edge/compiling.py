@@ -47,13 +47,17 @@ def compile(
     target: str = NATIVE,
     shape: Shape | list[Shape] | None = None,
     int8: PathLike | None = None,
+    pixels: tuple[float, float] | None = None,
     models: str | None = None,
 ) -> Compiled:
     """Writes a model as `NAME.c`, `NAME.h` and the executable `NAME` in the folder `out`.
 
     `shape` is the input's, or a list with one for each input. `int8` is a folder of
     faces or a .npy file of inputs, to calibrate 8-bit layers on; the pack `models` finds the faces.
+    `pixels` are the inputs for black and white, where your own network is calibrated on a folder.
     """
+    if pixels and not (int8 and np.isfinite(pixels).all() and pixels[0] != pixels[1]):
+        raise CompileError("--pixels goes with --int8, and takes two numbers, as in --pixels 0 1")
     machine = target_named(target)
     shapes: list[Any] = [shape] if shape and np.ndim(shape[0]) == 0 else list(shape or ())
     with _naming(model):
@@ -61,7 +65,7 @@ def compile(
         refuse_unsupported(opened)
     files = Files.free_in(Path(out), opened.name, is_native=machine is None)
     tools = Toolchain.of(machine)
-    samples = samples_from(Path(int8), opened, models) if int8 else []
+    samples = samples_from(Path(int8), opened, models, pixels) if int8 else []
     with _naming(model), TemporaryDirectory() as scratch:
         reference = Reference(opened)
         checked = samples[:_CHECKED_SAMPLES] or noise(opened, reference, _CHECKED_SAMPLES)

@@ -1,7 +1,8 @@
 """Opening the model that is to be compiled: a user's ONNX file, or one of mien's by name."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from itertools import zip_longest
 from pathlib import Path
@@ -10,6 +11,7 @@ import onnx
 from onnx import TensorProto, helper, numpy_helper
 from onnx.inliner import inline_local_functions
 
+from mien.edge.sizes import check_sizes, inferred_values
 from mien.edge.tensors import Shape
 from mien.errors import CompileError
 from mien.media.folders import PathLike
@@ -55,30 +57,37 @@ def open_model(choice: PathLike | int, shapes: Sequence[Shape] = ()) -> Model:
         raise CompileError(f"there is no such model; give an ONNX file or {', '.join(NAMES)}")
     if path.stat().st_size > _LARGEST_FILE:
         raise CompileError("it is larger than 512 MiB; choose a smaller model")
-    try:
+    with _failing_as("it is no ONNX model, or a damaged one"):
         proto = onnx.load(path, format="protobuf")
-    except Exception as error:  # Protobuf's, or one about a file of weights beside it
-        raise CompileError(f"it is no ONNX model, or a damaged one ({error})") from None
-    return as_model(path.stem, inline_local_functions(proto) if proto.functions else proto, shapes)
+        proto = inline_local_functions(proto) if proto.functions else proto
+    return as_model(path.stem, proto, shapes)
 
 
 def as_model(name: str, proto: onnx.ModelProto, shapes: Sequence[Shape] = ()) -> Model:
     inputs = _fix_inputs(proto, shapes)
-    graph = Graph.from_proto(proto, next(iter(inputs.values())))
+    with _failing_as("it is damaged"):
+        graph = Graph.from_proto(proto, next(iter(inputs.values())))
+        values = inferred_values(proto)
     if graph.opset < _OLDEST_OPSET:
         raise CompileError(f"its opset is {graph.opset}; export it with {_OLDEST_OPSET} or newer")
+    check_sizes(values)
     passes.drop_unused(graph)
     _refuse_second_outputs(graph, proto)
-    try:
+    with _failing_as("its weights do not fit their nodes"):
         passes.fold_constants(graph)
         passes.fold_batch_norms(graph)
-    except Exception as error:  # Each operator of ONNX's reference fails in its own way.
-        raise CompileError(
-            f"its weights do not fit their nodes ({error}); export it again"
-        ) from None
     _dequantise(proto, graph)
-    model = Model(name, proto, graph, inputs, _integers(proto))
+    model = Model(name, proto, graph, inputs, _integers(values))
     return _described(model, {each.key: each.value for each in proto.metadata_props})
+
+
+@contextmanager
+def _failing_as(cause: str) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:  # Protobuf and each part of ONNX fail in their own ways.
+        detail = str(error).partition("\n")[0][:200]
+        raise CompileError(f"{cause} ({detail}); export it again") from None
 
 
 def _fix_inputs(proto: onnx.ModelProto, shapes: Sequence[Shape]) -> dict[str, Shape]:
@@ -104,7 +113,8 @@ def _fix_inputs(proto: onnx.ModelProto, shapes: Sequence[Shape]) -> dict[str, Sh
 def _fixed_shape(port: onnx.ValueInfoProto, wanted: Shape | None) -> Shape:
     kind, it = port.type.tensor_type, f"its input {port.name!r}"
     if kind.elem_type != TensorProto.FLOAT:
-        found = TensorProto.DataType.Name(kind.elem_type)
+        known = kind.elem_type in TensorProto.DataType.values()
+        found = TensorProto.DataType.Name(kind.elem_type) if known else "of an unknown type"
         raise CompileError(f"{it} is {found}; export the network with float32 inputs")
     sides, has_rank = kind.shape.dim, kind.HasField("shape")
     told = ",".join(str(s.dim_value) if s.dim_value > 0 else s.dim_param or "?" for s in sides)
@@ -141,12 +151,8 @@ def _dequantise(proto: onnx.ModelProto, graph: Graph) -> None:
             node.CopyFrom(helper.make_node("Constant", [], list(node.output), value=value))
 
 
-def _integers(proto: onnx.ModelProto) -> frozenset[str]:
-    if not {node.op_type for node in proto.graph.node} & {"ArgMax", "ArgMin", "Cast"}:
-        return frozenset()  # which saves a copy of all the weights
-    typed = onnx.shape_inference.infer_shapes(proto).graph
+def _integers(values: list[onnx.ValueInfoProto]) -> frozenset[str]:
     floats = (TensorProto.FLOAT, TensorProto.DOUBLE, TensorProto.UNDEFINED)
-    values = (*typed.value_info, *typed.output)
     return frozenset(each.name for each in values if each.type.tensor_type.elem_type not in floats)
 
 

@@ -18,12 +18,12 @@ from mien.edge.kernels import c_type, kernel
 from mien.edge.model import Model
 from mien.edge.program import MARGIN, Program
 from mien.edge.schedule import schedule
+from mien.edge.sizes import MAX_RAM, TOO_LARGE
 from mien.edge.tensors import Tensor
 from mien.errors import CompileError
 
 SIGNATURE = "Made by mien compile"  # in each file, so that only such files are ever replaced
 MOST_WEIGHTS_IN_TEXT = 256 * 1024  # bytes; as text, that is 1 MB and a second of compiling
-_MOST_RAM = 2**30  # bytes; static memory and weights must lie within reach of 32-bit addresses
 
 
 @dataclass(frozen=True)
@@ -46,8 +46,8 @@ def generate(model: Model, program: Program) -> Source:
     symbol = symbol if symbol[:1].isalpha() else f"model_{symbol}"
     nests = [schedule(step, program.vectors) for step in program.steps]
     memory, weights = arena.plan(nests), _Weights()
-    if memory.size + sum(x.buffer.bytes for x in program.outputs) > _MOST_RAM:
-        raise CompileError("it would need more than 1 GiB of RAM; choose a smaller --shape")
+    if memory.size + sum(x.buffer.bytes for x in program.outputs) > MAX_RAM:
+        raise CompileError(TOO_LARGE)
 
     def address(view: Tensor) -> str:
         buffer = view.buffer

@@ -11,7 +11,9 @@ from mien.edge.operators import winograd
 from mien.edge.operators.call import Call, lowers
 from mien.edge.operators.products import quantisation_for, sum_of_products
 from mien.edge.operators.windows import Slide, channels_last, margins_of, windows
+from mien.edge.sizes import MAX_RAM, TOO_LARGE
 from mien.edge.tensors import Tensor, constant, variable
+from mien.errors import CompileError
 
 _FEW_CHANNELS = 4  # Up to this, an input may stay in planes, as turning it would cost more.
 
@@ -59,6 +61,8 @@ def _conv_transpose(call: Call) -> Tensor:
 
 def _by_phase(kernel: NDArray[Any], groups: int, strides: Sequence[int]) -> NDArray[Any]:
     """From (groups * inputs, outputs, *sides) to (groups * phases * outputs, inputs, *taps)."""
+    if 4 * math.prod([*kernel.shape[:2], *strides]) > MAX_RAM:
+        raise CompileError(TOO_LARGE)
     inputs, outputs, sides = len(kernel) // groups, kernel.shape[1], np.array(kernel.shape[2:])
     kernel = np.pad(kernel, [(0, 0), (0, 0), *((0, spare) for spare in -sides % strides)])
     taps = np.array(kernel.shape[2:]) // strides

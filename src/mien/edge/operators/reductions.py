@@ -27,7 +27,7 @@ _REDUCERS: dict[str, Callable[[Program, Tensor, Sequence[int]], Tensor]] = {
 def _reduce(call: Call) -> Tensor:
     x = call[0]
     default = [] if call.attribute("noop_with_empty_axes") else range(x.rank)
-    axes = [axis % x.rank for axis in call.setting(1, "axes") or default]
+    axes = list(dict.fromkeys(axis % x.rank for axis in call.setting(1, "axes") or default))
     result = _REDUCERS[call.node.op](call.program, x, axes)
     if call.is_integer:
         result = call.program.map("vtrunc({0})", result)

@@ -59,9 +59,10 @@ def _lengths_and_scales(call: Call) -> dict[int, tuple[int, float]]:
     shape = call[0].shape
     axes = [axis % len(shape) for axis in call.attribute("axes", range(len(shape)))]
     if scales := call.setting(1 if call.opset < 11 else 2, "scales"):
+        scales = np.ravel(scales).tolist()
         lengths = [int(np.float32(shape[a]) * s) for a, s in zip(axes, scales, strict=True)]
     else:
-        lengths = call.setting(3, "sizes")
+        lengths = np.ravel(call.setting(3, "sizes")).tolist()
         scales = [length / shape[axis] for axis, length in zip(axes, lengths, strict=True)]
         if (policy := call.attribute("keep_aspect_ratio_policy", "stretch")) != "stretch":
             scales = [(min if policy == "not_larger" else max)(scales)] * len(axes)
