@@ -15,6 +15,7 @@ from mien.errors import FilterError, VideoError
 from mien.geometry import framing, shifting
 from mien.layouts import IBUG_68
 from mien.media import virtual_camera
+from mien.media.decoding import PhotoFile
 from mien.media.frame import Frame
 from mien.media.video import Video
 from mien.models.weights import choose_pack
@@ -207,3 +208,22 @@ def test_a_morph_goes_from_one_person_to_the_other(library, run):
         "none.png: no face"
         in run("morph", "none.png", "collins.png", "-o", "a.gif", status=1).stderr
     )
+
+
+@pytest.mark.parametrize("name", ["me.webp", "me.png"])
+def test_an_animated_picture_is_filtered_as_a_video(name, run):
+    first, *others = (head("hopper", light) for light in (1, 0.9, 0.8))
+    first.save(name, save_all=True, append_images=others, duration=100)
+    run("filter", name, "--with", "hat", "--models", "offline")
+    assert [frame.time for frame in Video(Path("me-filtered.mp4"))] == pytest.approx([0, 0.1, 0.2])
+
+
+def test_names_on_a_photo_take_one_decode_and_follow_the_users_word(library, monkeypatch):
+    path = save(head("hopper", side=1400), Path("me.jpg"))
+    library.enroll("Grace", head("hopper"))
+    library.assign(library.sort(path).photos[0].faces[0].id, to="Her twin")
+    decodes, names, decode = [], [], PhotoFile.decode
+    monkeypatch.setattr(PhotoFile, "decode", lambda *given: decodes.append(1) or decode(*given))
+    monkeypatch.setattr("mien.effects.filters.draw_name", lambda _, face: names.append(face.name))
+    mien.filter_photo(path, "names", library=library)
+    assert (len(decodes), names) == (1, ["Her twin"])

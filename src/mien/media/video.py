@@ -3,7 +3,7 @@
 import re
 import struct
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from fractions import Fraction
 from pathlib import Path
 from typing import Any
@@ -12,7 +12,7 @@ import av
 import cv2
 import numpy as np
 from av.container import InputContainer
-from PIL import Image, ImageOps
+from PIL import Image, ImageOps, UnidentifiedImageError
 
 from mien.errors import VideoError
 from mien.geometry import Pixels
@@ -21,6 +21,7 @@ from mien.media.frame import Frame
 from mien.media.kinds import Kind, kind_of
 
 MAX_PIXELS = 36_000_000  # a frame of 8K
+_ANIMATED = ("GIF", "PNG", "WEBP")
 _PATIENCE_SECONDS = 10  # for a stream
 
 
@@ -29,11 +30,11 @@ def is_stream(source: object) -> bool:
 
 
 def is_video(path: Path) -> bool:
-    """Whether a file moves. An animated GIF does, though a scan takes it for a photo."""
+    """Whether a file moves. An animated picture does, though a scan takes it for a photo."""
     with explained(path):
         kind = kind_of(path)
-        if path.suffix.lower() == ".gif":
-            with Image.open(path) as image:
+        if kind in (Kind.PHOTO, Kind.DRAWING):
+            with suppress(UnidentifiedImageError), Image.open(path, formats=_ANIMATED) as image:
                 return bool(getattr(image, "is_animated", False))
     return kind in (Kind.VIDEO, Kind.OTHER)
 
@@ -48,8 +49,7 @@ class Video:
                 raise VideoError(f"{self}: it has no video track that can be decoded")
             assert isinstance(stream, av.VideoStream)
             codec, self._index = stream.codec_context, stream.index
-            if codec.width * codec.height > MAX_PIXELS:
-                raise VideoError(f"{self}: its frames are larger than 8K; make a smaller copy")
+            self._check_size(codec.width, codec.height)
             self.start = (container.start_time or 0) / av.time_base
             self.seconds = container.duration and container.duration / av.time_base  # None if live
             self.rate = Fraction(str(stream.average_rate or stream.guessed_rate or 30))
@@ -70,6 +70,7 @@ class Video:
             for frame in (
                 each for packet in container.demux(stream) for each in self.decoded(packet)
             ):
+                self._check_size(frame.width, frame.height)
                 pixels = self._upright(frame)
                 size = size or (pixels.shape[1], pixels.shape[0])
                 if pixels.shape[1::-1] != size:  # as when a phone is turned during a call
@@ -90,6 +91,10 @@ class Video:
         except av.FFmpegError:
             self.is_damaged = True
             return []
+
+    def _check_size(self, width: int, height: int) -> None:
+        if width * height > MAX_PIXELS:
+            raise VideoError(f"{self}: its frames are larger than 8K; make a smaller copy")
 
     def _upright(self, frame: av.VideoFrame) -> Pixels:
         """Turned and mirrored as its display matrix says."""

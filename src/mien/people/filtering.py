@@ -9,17 +9,21 @@ from PIL import Image
 
 from mien.effects.filters import Filters
 from mien.errors import VideoError
+from mien.face import Face
 from mien.geometry import Pixels, resizing
 from mien.media.encoding import check_video_path, save_video
-from mien.media.folders import PathLike
+from mien.media.folders import PathLike, digest_of, walk
 from mien.media.frame import Frame
 from mien.media.parallel import Progress
-from mien.media.photo import ImageLike, as_photo
+from mien.media.photo import ImageLike, Photo, as_photo
 from mien.media.sources import Source, SourceLike, open_source, with_progress
 from mien.media.writing import check_not_input, check_picture_path, save_picture
 from mien.models.weights import choose_pack
+from mien.people.guessing import matcher_of
+from mien.people.identifying import identified
 from mien.people.library import Library
 from mien.people.live import track
+from mien.people.reading import Reading, analyse
 from mien.vision.keypoints import keypoint_model
 from mien.vision.pipeline import detect, search_for
 
@@ -37,16 +41,26 @@ def filter_photo(
         check_not_input(Path(out), image)
         check_picture_path(Path(out))
     chosen, photo = _filters(filters, library, models), as_photo(image)
+    pixels, marker = photo.at_least(1), keypoint_model(68)  # first, so that one decode serves all
     if library and "names" in chosen.names:
-        faces = library.identify(image)
+        faces = _named_faces(library, photo, image)
     else:
         faces = detect(photo, models=library.models if library else models)
-    pixels, marker = photo.at_least(1), keypoint_model(68)
     to_pixels = resizing(photo.size, (pixels.shape[1], pixels.shape[0]))
     result = chosen(pixels, [marker(photo, face).moved(to_pixels) for face in faces])
     if out:
         save_picture(Image.fromarray(result), Path(out))
     return result
+
+
+def _named_faces(library: Library, photo: Photo, source: ImageLike) -> list[Face]:
+    """`Library.identify` for a photo that is open. Its file tells what the user has said of it."""
+    if not isinstance(source, str | os.PathLike):
+        return library.identify(photo)
+    library.settle()
+    (file,), analysis = walk([source]), analyse(photo, library.db.pack, library.threshold)
+    reading = Reading(file, digest=digest_of(Path(source)), analysis=analysis)
+    return identified(library.db, matcher_of(library.db), reading).faces
 
 
 def filter_video(
