@@ -194,3 +194,25 @@ def test_a_group_told_apart_from_someone_never_gets_their_name(library):
 def test_a_hidden_group_can_be_forgotten(library, groups):
     library.hide(1)
     assert library.forget(1) == [] and [person.id for person in library.people()] == [2, 3]
+
+
+def test_forget_erases_the_names_of_someone_who_was_merged_in_without_a_face(library, groups):
+    first, *_ = groups
+    library.rename(1, "Maiden Name")
+    library.rename(1, "Married Name")
+    library.dismiss(*first)
+    library.rename(2, "Ada")
+    library.merge(1, into="Ada")
+    library.forget("Ada")
+    content = library.path.read_bytes()
+    assert b"Maiden" not in content and b"Married" not in content
+
+
+def test_forget_leaves_a_merge_of_others_to_undo(library, groups):
+    first, *_ = groups
+    library.rename(1, "Ada")
+    library.assign(first[0], to="Stranger")
+    library.merge("Ada", into=2)
+    library.forget("Stranger")
+    assert library.undo() == "merge"
+    assert [state(library)[face][:2] for face in first[1:]] == [(1, "Ada")] * 4

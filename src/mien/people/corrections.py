@@ -56,7 +56,8 @@ def merge(db: Database, people: Sequence[int], into: int) -> None:
         WHERE person = ?1 AND (SELECT person FROM faces WHERE id = face) = ?1""",
         into,
     )
-    _set_name(db, into, next(filter(None, names), None))
+    # Even if it stays the same, so that the history tells forgetting whom the others became.
+    db.run("UPDATE people SET name = ? WHERE id = ?", next(filter(None, names), None), into)
 
 
 def assign(db: Database, faces: Sequence[int], person: int, with_group: bool) -> None:

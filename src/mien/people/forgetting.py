@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from mien.people.database import Database
+from mien.people.database import LISTED, Database, listed
 from mien.people.history import drop_empty_steps
 from mien.people.records import erase_paths_if_forgotten
 from mien.people.settling import resettle, settle
@@ -17,6 +17,7 @@ def forget(db: Database, person: int) -> list[Path]:
     sidecars = sidecars_holding(db, _names_of(db, person))
     with db.transaction():
         settle(db)
+        former_selves = _selves(db, person)
         db.run(
             "DELETE FROM former_names WHERE name = (SELECT name FROM people WHERE id = ?)", person
         )
@@ -29,9 +30,6 @@ def forget(db: Database, person: int) -> list[Path]:
             person,
         )
         theirs = "(SELECT id FROM faces WHERE person = ?)"
-        former_selves = db.column(
-            f"SELECT DISTINCT home FROM former_homes WHERE face IN {theirs}", person
-        )
         photos = db.column(f"SELECT DISTINCT photo FROM sightings WHERE face IN {theirs}", person)
         db.run(f"DELETE FROM faces WHERE id IN {theirs}", person)
         db.run("DELETE FROM people WHERE id = ?", person)
@@ -51,14 +49,26 @@ def forget(db: Database, person: int) -> list[Path]:
     return sidecars
 
 
+def _selves(db: Database, person: int) -> list[int]:
+    """They and whoever was merged into them, known by a face or by a step that names both."""
+    return db.column(
+        """WITH RECURSIVE merges AS (SELECT id FROM steps WHERE verb = 'merge'), selves (self) AS (
+            SELECT ?1 UNION SELECT former.home FROM former_homes AS former
+            JOIN faces ON faces.id = face WHERE faces.person = ?1 AND step IN merges
+            AND former.home IN (SELECT id FROM people WHERE name IS NULL)
+            UNION SELECT other.person FROM selves JOIN former_names AS own ON own.person = self
+            JOIN former_names AS other USING (step) WHERE step IN merges
+        ) SELECT self FROM selves""",
+        person,
+    )
+
+
 def _names_of(db: Database, person: int) -> list[str]:
     """Their name, and those that they or people merged into them had and nobody has now."""
     return db.column(
-        """SELECT name FROM people WHERE id = ?1 AND name IS NOT NULL
-        UNION SELECT name FROM former_names WHERE name IS NOT NULL AND person IN (
-            SELECT ?1 UNION SELECT former.home FROM former_homes AS former
-            JOIN faces ON faces.id = face JOIN steps ON steps.id = step
-            WHERE faces.person = ?1 AND verb = 'merge'
-        ) AND name NOT IN (SELECT name FROM people WHERE name IS NOT NULL)""",
+        f"""SELECT name FROM people WHERE id = ? AND name IS NOT NULL
+        UNION SELECT name FROM former_names WHERE name IS NOT NULL AND person IN {LISTED}
+        AND name NOT IN (SELECT name FROM people WHERE name IS NOT NULL)""",
         person,
+        listed(_selves(db, person)),
     )
