@@ -250,9 +250,10 @@ class Family(RuleBasedStateMachine):
         self.do(Library.undo)
         assert view in (None, self.view)
         # Forgetting erases a part of each step, so then only what the step left alone is certain.
-        erased = (None, "forgot", None) in said
-        former_names = {each for each in said if each[1] == "was called"}
-        self.said = (said & self.said) | former_names if erased else said
+        if (None, "forgot", None) in said:
+            said = {each for each in said if each in self.said or each[1] == "was called"}
+            said |= {(row[0], "is called", row[1]) for row in self.listed if row[1]}
+        self.said = said
 
     @has_people
     @rule(number=one_of_them)

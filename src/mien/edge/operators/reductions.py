@@ -90,4 +90,4 @@ def _standardise(call: Call) -> Tensor:
 
 
 def _with_kept_axes(call: Call, reduced: Tensor, axes: Sequence[int]) -> Tensor:
-    return reduced if call.attribute("keepdims", 1) else reduced.without_axes(axes)
+    return reduced if call.attribute("keepdims", 1) == 1 else reduced.without_axes(axes)

@@ -8,6 +8,8 @@ from typing import Self
 from mien.edge.operators.call import Call
 from mien.edge.tensors import Tensor
 
+_MOST_PADDING = 2**16
+
 
 @dataclass(frozen=True)
 class Slide:
@@ -34,6 +36,8 @@ class Slide:
                 total = max((math.ceil(length / stride) - 1) * stride + reach - length, 0)
                 before = (total + (mode == "SAME_LOWER")) // 2
                 after = total - before
+            if max(before, after) > _MOST_PADDING:
+                call.refuse(f"more than {_MOST_PADDING:,} places of padding")
             rounded = math.ceil if call.attribute("ceil_mode") else math.floor
             count = rounded((before + length + after - reach) / stride) + 1
             if call.attribute("ceil_mode") and (count - 1) * stride >= before + length:
