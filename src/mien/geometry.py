@@ -15,6 +15,8 @@ Affine: TypeAlias = Floats  # (3, 3), acting on columns (x, y, 1)
 Box: TypeAlias = tuple[float, float, float, float]  # x1, y1, x2, y2
 Size: TypeAlias = tuple[int, int]  # width, height
 
+_ROWS_AT_ONCE = 256
+
 
 def transform(affine: Affine, points: Floats) -> Floats:
     """Points (..., 2) moved by an affine map."""
@@ -76,6 +78,9 @@ def overlaps(a_xyxy: ArrayLike, b_xyxy: ArrayLike, *, of_smaller: bool = False) 
     """Intersections (M, N) of boxes (M, 4) and (N, 4), over their union or the smaller box."""
     a = np.asarray(a_xyxy, dtype=float).reshape(-1, 1, 4)
     b = np.asarray(b_xyxy, dtype=float).reshape(1, -1, 4)
+    if len(a) > _ROWS_AT_ONCE:  # Each step below would hold all pairs, twice over.
+        parts = np.array_split(a, math.ceil(len(a) / _ROWS_AT_ONCE))
+        return np.vstack([overlaps(part, b, of_smaller=of_smaller) for part in parts])
     sides = np.maximum(np.minimum(a[..., 2:], b[..., 2:]) - np.maximum(a[..., :2], b[..., :2]), 0)
     shared = sides[..., 0] * sides[..., 1]
     area_a, area_b = ((x[..., 2] - x[..., 0]) * (x[..., 3] - x[..., 1]) for x in (a, b))
@@ -99,9 +104,12 @@ def suppress(xyxy: Floats, scores: Floats, overlap: float, *, of_smaller: bool =
 def pair_off(costs: Floats) -> dict[int, int]:
     """A column for each row of a matrix, cheapest pairs first, no column twice. Inf never pairs."""
     pairs: dict[int, int] = {}
-    rows, columns = np.nonzero(np.isfinite(costs))
-    for index in np.argsort(costs[rows, columns], kind="stable"):
-        row, column = int(rows[index]), int(columns[index])
-        if row not in pairs and column not in pairs.values():
+    taken, finite = set[int](), np.flatnonzero(np.isfinite(costs))
+    for index in finite[np.argsort(costs.flat[finite], kind="stable")]:
+        row, column = divmod(int(index), costs.shape[1])
+        if row not in pairs and column not in taken:
             pairs[row] = column
+            taken.add(column)
+            if len(pairs) == min(costs.shape):
+                break
     return pairs

@@ -180,6 +180,7 @@ def store_descriptor(db: Database, face: int, descriptor: Floats | None) -> None
 
 def _inherit(db: Database, new: StoredPhoto, old: StoredPhoto) -> None:
     """Makes an edited photo share its earlier version's faces, and so every correction to them."""
+    scene = None
     for i, j in same_faces(new, old, db.cutoff).items():
         fresh, earlier = new.faces[i], old.faces[j]
         corrected = fresh.confirmed or db.value("SELECT 1 FROM rejections WHERE face = ?", fresh.id)
@@ -187,10 +188,11 @@ def _inherit(db: Database, new: StoredPhoto, old: StoredPhoto) -> None:
             continue
         db.run("UPDATE sightings SET face = ? WHERE face = ?", earlier.id, fresh.id)
         db.run("DELETE FROM faces WHERE id = ?", fresh.id)
-        db.run(
-            """UPDATE faces SET scene = coalesce((SELECT scene FROM faces WHERE id = ?), scene)
-            WHERE id IN (SELECT face FROM sightings WHERE photo = ?)""",
-            earlier.id,
-            new.id,
-        )
+        scene = db.value("SELECT scene FROM faces WHERE id = ?", earlier.id) or scene
         db.set("unsettled", True)
+    db.run(
+        """UPDATE faces SET scene = ?1
+        WHERE ?1 AND id IN (SELECT face FROM sightings WHERE photo = ?2)""",
+        scene,
+        new.id,
+    )

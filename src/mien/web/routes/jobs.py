@@ -83,7 +83,7 @@ async def cancel(desk: AtDesk) -> None:
 def _typed(text: str) -> Path:
     """A path as people paste it: perhaps with blanks, quotes or a tilde."""
     path = Path(text.strip().strip('"'))
-    if not text.strip(' "') or "\0" in text:
+    if not text.strip(' "') or "\0" in text or legible(text) != text:
         raise MienError("give a folder's path, such as ~/Pictures")
     try:
         return path.expanduser().absolute()
