@@ -1,16 +1,15 @@
 """The commands, put together. Each imports what it needs only when it runs."""
 
 import io
-import logging
 import os
 import sys
-import warnings
 
 import typer
 
 from mien.cli import compiling, faces, learning, live, models, people, serving, sorting
 from mien.cli.output import say
 from mien.errors import MienError, cause_of
+from mien.media.worker import quieten_libraries
 
 app = typer.Typer(
     help="Sort photos by person, name faces, mark keypoints and filter video, on your own machine.",
@@ -48,11 +47,7 @@ app.add_typer(models.app, name="models")
 
 def main() -> None:
     """Runs a command, and turns any failure that the user can mend into one line."""
-    # Each core has a photo of its own, so further threads inside OpenCV would only contend.
-    os.environ.setdefault("OPENCV_FOR_THREADS_NUM", "1")
-    warnings.filterwarnings("ignore", module="PIL")  # about damaged tags, which are passed over
-    for chatty in ("PIL", "fontTools", "huggingface_hub"):
-        logging.getLogger(chatty).addHandler(logging.NullHandler())
+    quieten_libraries()
     if isinstance(sys.stdout, io.TextIOWrapper):
         # A path that is not valid text goes out as its own bytes, so that a pipe can use it.
         as_bytes = os.name == "posix" and sys.stdout.encoding == "utf-8"

@@ -19,6 +19,7 @@ from mien.cli.output import (
     where,
 )
 from mien.errors import MienError
+from mien.media import worker
 
 if TYPE_CHECKING:
     from collections.abc import Iterable
@@ -46,6 +47,7 @@ def detect(
     """
     if keypoints.isdecimal() and keypoints not in ("5", "15", "68"):
         raise typer.BadParameter("choose 5, 15, 68 or a model's file", param_hint="--keypoints")
+    start_worker()
     from mien.cli.opening import settings_for
     from mien.cli.pictures import Drawings
     from mien.layouts import FIVE_POINTS
@@ -57,7 +59,8 @@ def detect(
     settings = settings_for(library, models)
     with progress_bar("Detecting") as progress:
         pack, threshold = settings.pack, settings.threshold
-        for photo in detect_all(paths, pack, threshold, marker, tally.skipped, progress):
+        model = keypoints if marker else None
+        for photo in detect_all(paths, pack, threshold, model, tally.skipped, progress):
             tally.add(photo)
             scores = [f"{face.score:.2f}" for face in photo.faces]
             if not (as_json or photo.error):
@@ -109,6 +112,8 @@ def identify(
 
     Example: mien identify party.jpg --draw named.jpg --ask
     """
+    if paths != ["camera"]:
+        start_worker()
     from mien.cli.opening import scanning_library
     from mien.cli.pictures import Drawings, ask_who
     from mien.media.camera import take_picture
@@ -166,6 +171,7 @@ def enroll(
     """
     if (name is None) == (from_folders is None) or (name is not None and not paths):
         raise typer.BadParameter("give NAME and PATH, or else --from-folders FOLDER")
+    start_worker()
     from mien.cli.opening import scanning_library
     from mien.cli.pictures import ask_which
     from mien.media.folders import person_folders
@@ -195,6 +201,11 @@ def enroll(
         say(f"Next: `{command('identify PHOTO', library)}` or `{command('sort FOLDER', library)}`.")
     if len(names) < len(results):
         raise typer.Exit(1)
+
+
+def start_worker() -> None:
+    """Before a command's own imports, so that the worker's take no time on top of them."""
+    worker.start("mien.people.reading")
 
 
 def _show_faces(photo: "PhotoResult", labels: list[str]) -> None:

@@ -1,18 +1,23 @@
 """Commands over the whole library: sort, find and export."""
 
+import logging
 import os
 import time
 from collections import Counter
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from mien.cli.faces import start_worker
 from mien.cli.options import Copy, Json, LibraryFile, Models, Paths
 from mien.cli.output import Tally, command, count, progress_bar, say, show, show_json
 from mien.errors import LibraryError
 
 if TYPE_CHECKING:
+    from concurrent.futures import Executor
+
     from mien.people.library import Library
     from mien.people.sorting import Sorted
 
@@ -26,6 +31,10 @@ def sort(
     prune: Annotated[
         bool, typer.Option("--prune", help="Take missing folders for deleted, not unplugged.")
     ] = False,
+    cluster: Annotated[
+        str | None,
+        typer.Option(metavar="ADDRESS", help="Read the photos on this Dask scheduler's workers."),
+    ] = None,
     library: LibraryFile = None,
     models: Models = None,
     as_json: Json = False,
@@ -37,6 +46,8 @@ def sort(
     if copy and out is None:
         raise typer.BadParameter("it needs --out FOLDER", param_hint="--copy")
     started = time.monotonic()
+    if not cluster:
+        start_worker()
     from mien.cli.opening import scanning_library
     from mien.people.folders import check_folder
 
@@ -44,18 +55,19 @@ def sort(
         check_folder(out)
     tally = Tally(as_json)
     with scanning_library(library, models) as opened:
-        with progress_bar("Scanning") as progress:
-            result = opened.sort(*paths, prune=prune, progress=progress)
-        tally.skipped = result.skipped
-        for photo in result.photos:
+        with _connected(cluster) as executor, progress_bar("Scanning") as progress:
+            result = opened.sort(*paths, prune=prune, progress=progress, executor=executor)
+        faces = result.sightings(opened.db)
+        for photo in result.each_photo(opened.db, described=False) if as_json else result.failures:
             tally.add(photo)
+        tally.photos, tally.faces = len(result.photo_ids), faces.total()
+        tally.skipped = result.skipped
         tally.report(f" ({result.searched:,} new), in {time.monotonic() - started:.1f} s")
         for problem in result.imported.problems:
             say(problem)
         if result.imported.faces:
             say(f"Took the names of {count(result.imported.faces, 'face')} from XMP.")
-        faces = [face for photo in result.photos for face in photo.faces if face.person is not None]
-        sightings = Counter((face.person, face.name) for face in faces)
+        sightings = Counter({who: times for who, times in faces.items() if who[0] is not None})
         if sightings:
             once = sum(times == 1 and not name for (_, name), times in sightings.items())
             named = sum(name is not None for _, name in sightings)
@@ -74,7 +86,7 @@ def sort(
         say(f"      or here with `{command(f'people rename {unnamed[0]} NAME', library)}`.")
     elif sightings:
         say(f"Next: list someone's photos with `{command('find PHOTO', library)}`.")
-    elif not result.photos:
+    elif not (tally.photos or tally.failed):
         say("There are no photos there. Hidden files and mien's own exports are passed over.")
     tally.finish()
 
@@ -149,6 +161,15 @@ def export(
         show_json(written)
     if written.get("problems"):
         raise typer.Exit(1)
+
+
+def _connected(address: str | None) -> "AbstractContextManager[Executor | None]":
+    from mien.people.cluster import Cluster
+
+    if address is None:
+        return nullcontext()
+    logging.disable()  # Dask would log tracebacks of what is reported here in a line.
+    return Cluster(address)
 
 
 def _export_xmp(library: "Library", guesses: bool) -> dict[str, int]:

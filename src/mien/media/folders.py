@@ -2,21 +2,24 @@
 
 # ruff: noqa: PTH112, PTH116, PTH118, PTH120 (pathlib would double the time of a rescan)
 
+import errno
 import hashlib
 import os
 import stat
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache
+from operator import attrgetter
 from pathlib import Path
 from typing import TypeAlias
 
 from mien.errors import MienError
-from mien.media.manifest import SEEN_ONCE, read_manifest
+from mien.media.manifest import SEEN_ONCE, Entry, read_manifest
 
 PathLike: TypeAlias = str | os.PathLike[str]
 
 _SYSTEM_FOLDERS = {"@eaDir", "#recycle", "$RECYCLE.BIN", "System Volume Information", "lost+found"}
+_LEADS_NOWHERE = {errno.ENOENT, errno.ENOTDIR, errno.ELOOP}  # Such a link is no photo.
 
 
 @dataclass(frozen=True)
@@ -49,18 +52,26 @@ def walk(paths: Iterable[PathLike]) -> Iterator[Found]:
     visited: set[str] = set()
     manifest_in = cache(lambda folder: read_manifest(Path(folder)))
 
-    def is_exported(file: str) -> bool:
-        folder, name = os.path.split(file)
+    @cache
+    def exported_in(folder: str) -> dict[str, Entry]:
         out, person = os.path.split(folder)
-        entry = manifest_in(out).get(person, {}).get(name)
+        return manifest_in(out).get(person, {})
+
+    def is_exported(file: str) -> bool:
+        folder, _, name = file.rpartition(os.sep)
+        entry = exported_in(folder or os.sep).get(name)
         return entry is not None and entry.is_at(Path(file))
 
-    def visit(path: str, place: str, real: str, depth: int) -> Iterator[Found]:
-        """`place` is the path with the links in its folders resolved, and `real` its own too."""
+    # `place` is the path with the links in its folders resolved, and `real` with its own too.
+    named = dict.fromkeys(os.fspath(path) for path in paths)
+    waiting = [(path, _place_of(path), True, 0) for path in reversed(named)]
+    while waiting:  # Recursion would end at a depth of a few hundred folders.
+        path, place, is_link, depth = waiting.pop()
         try:
-            status = os.stat(real)
+            status = os.stat(place if depth else path)
             if depth and getattr(status, "st_file_attributes", 0) & stat.FILE_ATTRIBUTE_HIDDEN:
-                return
+                continue
+            real = os.path.realpath(place if depth else path) if is_link else place
             if stat.S_ISREG(status.st_mode):
                 exported = is_exported(place) or (real != place and is_exported(real))
                 if depth <= 1 or not exported:
@@ -68,24 +79,23 @@ def walk(paths: Iterable[PathLike]) -> Iterator[Found]:
             elif stat.S_ISDIR(status.st_mode):
                 if real not in visited:
                     visited.add(real)
-                    yield from visit_folder(path, real, depth + 1)
+                    inside = os.path.join(path, "")
+                    waiting += [
+                        (inside + entry.name, entry.path, entry.is_symlink(), depth + 1)
+                        for entry in sorted(os.scandir(real), key=attrgetter("name"), reverse=True)
+                        if _is_shown(entry.name)
+                    ]
             elif depth == 0:
                 yield Found(path, error="this is not an ordinary file")
         except MienError as error:
             yield Found(path, error=str(error))
         except OSError as error:
-            if depth == 0 or not isinstance(error, FileNotFoundError):  # A dead link is no photo.
+            if depth == 0 or error.errno not in _LEADS_NOWHERE:
                 yield Found(path, error=(error.strerror or str(error)).lower())
 
-    def visit_folder(path: str, real: str, depth: int) -> Iterator[Found]:
-        for entry in sorted(os.scandir(real), key=lambda entry: entry.name):
-            if _is_shown(entry.name):
-                target = os.path.realpath(entry.path) if entry.is_symlink() else entry.path
-                yield from visit(os.path.join(path, entry.name), entry.path, target, depth)
 
-    for path in dict.fromkeys(os.fspath(path) for path in paths):
-        place = os.path.join(os.path.realpath(os.path.dirname(path)), Path(path).name)
-        yield from visit(path, place, path and os.path.realpath(path), 0)
+def _place_of(path: str) -> str:
+    return os.path.join(os.path.realpath(os.path.dirname(path)), Path(path).name)
 
 
 def person_folders(folder: PathLike) -> list[tuple[str, Path]]:

@@ -1,8 +1,8 @@
 """Writing files so that none is left half done and no photo is replaced."""
 
+import errno
 import io
 import os
-import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -10,23 +10,27 @@ from pathlib import Path
 from PIL import Image, PngImagePlugin
 
 from mien.errors import MienError
+from mien.media.drafts import draft_in
 from mien.media.kinds import SIGNATURE, Kind, kind_of
 
 PICTURE_FORMATS = {".jpg": "JPEG", ".jpeg": "JPEG", ".png": "PNG"}
+_NO_ROOM = {errno.ENOSPC, errno.EDQUOT, errno.EFBIG}
 
 
 @contextmanager
 def atomically(path: Path) -> Iterator[Path]:
     """A hidden path to write to, which takes the place of `path` if all goes well."""
-    if not path.exists() and path.resolve().exists():  # No check of `path` has seen that file.
+    if not path.exists() and Path(os.path.realpath(path)).exists():  # No check has seen that file.
         raise MienError(f"{path}: it leads through a missing folder to a file that exists")
     path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".mien-{secrets.token_hex(6)}.part")
-    try:
-        yield draft
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
+    with draft_in(path.parent) as draft:
+        try:
+            yield draft
+            draft.replace(path)
+        except OSError as error:  # It would name no file, or one that the user has never seen.
+            if error.errno in _NO_ROOM or str(draft) in map(str, (error.filename, error.filename2)):
+                raise OSError(error.errno, error.strerror, str(path)) from error
+            raise
 
 
 def check_not_input(path: Path, *inputs: object) -> None:

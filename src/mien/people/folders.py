@@ -2,7 +2,7 @@
 
 import os
 import shutil
-import tempfile
+import stat
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from contextlib import suppress
@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from mien.errors import MienError
+from mien.media.drafts import draft_in, remove_abandoned_drafts
 from mien.media.folders import stamp_of
 from mien.media.manifest import SEEN_ONCE, Entry, Manifest, read_manifest, write_manifest
 from mien.media.names import UniqueNames
@@ -56,6 +57,7 @@ def export_folders(
             if plan.get(folder, {}).get(name) != entry:
                 (out / folder / name).unlink()
         if folder not in plan:
+            remove_abandoned_drafts(out / folder)
             with suppress(OSError):  # The user has put something of their own in it.
                 (out / folder).rmdir()
     # The record comes first, so that whatever an interrupted export has made is on it.
@@ -85,8 +87,8 @@ def _still_as_made(out: Path) -> Manifest:
 
 def _takes_links(out: Path) -> bool:
     """FAT drives have none, nor has Windows outside developer mode."""
-    with tempfile.TemporaryDirectory(prefix=".mien-", dir=out) as probe, suppress(OSError):
-        Path(probe, "link").symlink_to("nowhere")
+    with draft_in(out) as probe, suppress(OSError):
+        probe.symlink_to("nowhere")
         return True
     return False
 
@@ -103,13 +105,23 @@ def _sources(
         places[photo, digest].append((os.fsdecode(path), stamp))
     earlier, asked = {entry.digest: entry for entry in shown}, set(photos or ())
     earlier_paths = {entry.source for entry in shown}
+    # A photo that was edited in place lives on in its later version.
+    versions = db.run(
+        """SELECT DISTINCT lower(hex(a.digest)), lower(hex(b.digest))
+        FROM sightings AS x JOIN sightings AS y ON x.face = y.face AND x.photo < y.photo
+        JOIN photos AS a ON a.id = x.photo JOIN photos AS b ON b.id = y.photo"""
+    )
+    later = {new for _, new in versions}
     entries, intact, out_of_reach = {}, set(), 0
     for (photo, digest), files in places.items():
-        found = [(path, Path(path).stat(), stamp) for path, stamp in files if Path(path).is_file()]
+        was_shown = digest in earlier or any(path in earlier_paths for path, _ in files)
+        is_wanted = photos is None or photo in asked or was_shown
+        if not (is_wanted or digest in later):
+            continue
+        found = [(path, status, stamp) for path, stamp in files if (status := _status_of(path))]
         unchanged = [each for each in found if stamp_of(each[1]) == each[2]]
         intact |= {digest} if unchanged else set()
-        was_shown = digest in earlier or any(path in earlier_paths for path, _ in files)
-        if not (photos is None or photo in asked or was_shown):
+        if not is_wanted:
             continue
         old = earlier.get(digest)
         out_of_reach += not found
@@ -121,13 +133,15 @@ def _sources(
             path, status, _ = (unchanged or found)[0]
             is_copy = copy or bool(old and old.is_copy)
             entries[photo] = Entry(path, digest, status.st_size, status.st_mtime, is_copy)
-    # A photo that was edited in place lives on in its later version.
-    versions = db.run(
-        """SELECT DISTINCT lower(hex(a.digest)), lower(hex(b.digest))
-        FROM sightings AS x JOIN sightings AS y ON x.face = y.face AND x.photo < y.photo
-        JOIN photos AS a ON a.id = x.photo JOIN photos AS b ON b.id = y.photo"""
-    )
     return entries, intact | {old for old, new in versions if new in intact}, out_of_reach
+
+
+def _status_of(path: str) -> os.stat_result | None:
+    """None unless a file can be reached there."""
+    with suppress(OSError):
+        if stat.S_ISREG((status := Path(path).stat()).st_mode):
+            return status
+    return None
 
 
 def _albums(db: Database) -> list[tuple[str, set[int]]]:

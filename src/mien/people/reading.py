@@ -9,7 +9,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from PIL import Image
@@ -22,13 +22,14 @@ from mien.media.folders import Found, PathLike, digest_of, stamp_of, walk
 from mien.media.kinds import Kind, kind_of
 from mien.media.parallel import CORES, Progress
 from mien.media.photo import Photo
+from mien.media.worker import Crashed, apart
 from mien.models.catalogue import SFACE, Pack
 from mien.people.versions import sketch_of
-from mien.vision.keypoints import KeypointModel
-from mien.vision.pipeline import detect, detect_and_describe
+from mien.vision.keypoints import keypoint_model
+from mien.vision.pipeline import detect_and_describe, search_for
 
 _THUMBNAIL_SIDE, _THUMBNAIL_MARGIN = 144, 16  # px: wide enough for every pack's crop
-_LOOKAHEAD = 8 * CORES  # jobs in flight, so that one slow photo does not idle the other cores
+_JOBS_A_CORE = 8  # in flight, so that one slow photo does not idle the other cores
 
 
 @dataclass(frozen=True)
@@ -58,6 +59,10 @@ class Reading:
     digest: bytes | None = None
     analysis: Analysis | None = None
     error: str | None = None
+    has_changed: bool = False  # meanwhile, so that the error says nothing of the digest's photo
+
+
+_Job: TypeAlias = tuple[Reading, Future[Reading] | None]  # so far, and when more work is done
 
 
 @dataclass(frozen=True)
@@ -78,12 +83,14 @@ class PhotoResult:
 
 
 def locate(
-    photo: Photo, pack: Pack, threshold: float | None, marker: KeypointModel | None = None
+    photo: Photo, pack: Pack, threshold: float | None, keypoints: str | None = None
 ) -> Analysis:
-    """The faces in a photo, with a model's points if one is given."""
-    return Analysis(
-        photo.size, detect(photo, models=pack.name, threshold=threshold, keypoints=marker or 5)
-    )
+    """The faces in a photo, with the points of the model that `keypoints` names."""
+    search = search_for(pack, threshold)
+    if keypoints is None:
+        return Analysis(photo.size, search(photo))
+    marker = keypoint_model(keypoints)
+    return Analysis(photo.size, [marker(photo, face) for face in marker.subjects(photo, search)])
 
 
 def analyse(photo: Photo, pack: Pack, threshold: float | None) -> Analysis:
@@ -110,7 +117,9 @@ def files_at(paths: PathLike | Sequence[PathLike], library: Path | None = None) 
     files = [file for file in walk(paths) if file.real not in own]
     if len(paths) == len(files) == 1 and files[0].named:
         try:
-            Photo(files[0].real)
+            with explained(path := Path(files[0].real)):
+                if kind_of(path) not in (Kind.PHOTO, Kind.DRAWING):
+                    Photo(path)  # It says what the file is instead, before any decoder runs.
         except PhotoError as error:
             return [replace(files[0], error=error.cause)]
     return files
@@ -120,14 +129,14 @@ def detect_all(
     paths: Sequence[PathLike],
     pack: Pack,
     threshold: float,
-    marker: KeypointModel | None,
+    keypoints: str | None,
     skipped: Counter[Kind],
     progress: Progress,
 ) -> Iterator[PhotoResult]:
     """The faces in each photo at or under the paths. Other files are counted in `skipped`."""
     files = files_at(paths)
-    readings = read_files(files, partial(locate, pack=pack, threshold=threshold, marker=marker))
-    for reading in photos_among(readings, len(files), progress, skipped):
+    work = partial(locate, pack=pack, threshold=threshold, keypoints=keypoints)
+    for reading in photos_among(read_files(files, work), len(files), progress, skipped):
         if reading.analysis:
             yield PhotoResult(reading.file.path, reading.analysis.size, reading.analysis.faces)
         else:
@@ -158,37 +167,53 @@ def read_files(
     """A reading for each file, in order. Closing the iterator cancels the work that waits.
 
     `remembered` may give a file's digest without reading it, and `wanted` says whether a digest's
-    photo needs the `work`. Both are called in the caller's thread.
+    photo needs the `work`. Both are called in the caller's thread, and the `work` in a worker.
     """
     with ExitStack() as stack:
-        pool = executor or stack.enter_context(ThreadPoolExecutor(CORES))
+        # These threads mostly wait for the worker, which then always has its next photos at hand.
+        pool = executor or stack.enter_context(ThreadPoolExecutor(2 * CORES))
 
-        def fingerprinted(file: Found) -> Reading | Future[Reading]:
+        def fingerprinted(file: Found) -> _Job:
             if file.error:
-                return Reading(file, error=file.error)
+                return Reading(file, error=file.error), None
             if digest := remembered(file):
-                return Reading(file, digest=digest)
-            return pool.submit(_fingerprint, file)
+                return Reading(file, digest=digest), None
+            return Reading(file), pool.submit(_fingerprint, file)
 
-        def analysed(reading: Reading) -> Reading | Future[Reading]:
-            needed = reading.digest is not None and wanted(reading.digest)
-            return pool.submit(_examine, reading, work) if needed else reading
+        def analysed(reading: Reading) -> _Job:
+            if reading.digest is None or not wanted(reading.digest):
+                return reading, None
+            return reading, pool.submit(apart, partial(_examine, reading, work))
 
-        fingerprints = _in_order(map(fingerprinted, files), stack)
-        yield from _in_order(map(analysed, fingerprints), stack)
+        fingerprints = _in_order(map(fingerprinted, files), pool, stack)
+        yield from map(_unless_changed, _in_order(map(analysed, fingerprints), pool, stack))
 
 
-def _in_order(jobs: Iterable[Reading | Future[Reading]], stack: ExitStack) -> Iterator[Reading]:
-    waiting: deque[Reading | Future[Reading]] = deque()
-    stack.callback(lambda: [job.cancel() for job in waiting if not isinstance(job, Reading)])
+def read_here(file: Found, work: Callable[[Photo], Analysis]) -> Reading:
+    """One file's reading, in this process and thread."""
+    reading = Reading(file, error=file.error) if file.error else _fingerprint(file)
+    return _unless_changed(_examine(reading, work)) if reading.digest else reading
+
+
+def _in_order(jobs: Iterable[_Job], pool: Executor, stack: ExitStack) -> Iterator[Reading]:
+    waiting, in_flight = deque[_Job](), 0
+    stack.callback(lambda: [future.cancel() for _, future in waiting if future])
 
     def oldest() -> Reading:
-        job = waiting.popleft()
-        return job if isinstance(job, Reading) else job.result()
+        nonlocal in_flight
+        reading, future = waiting.popleft()
+        in_flight -= future is not None
+        try:
+            return future.result() if future else reading
+        except Crashed as crash:
+            way_out = "copy it from its source again, or move it away"
+            return replace(reading, error=f"reading it crashed a worker ({crash}); {way_out}")
 
-    for job in jobs:
-        waiting.append(job)
-        if len(waiting) > _LOOKAHEAD:
+    for reading, future in jobs:
+        waiting.append((reading, future))
+        in_flight += future is not None
+        most = _JOBS_A_CORE * getattr(pool, "cores", CORES)  # A cluster's come and go.
+        while waiting and (in_flight > most or waiting[0][1] is None):
             yield oldest()
     while waiting:
         yield oldest()
@@ -207,12 +232,20 @@ def _fingerprint(file: Found) -> Reading:
 
 
 def _examine(reading: Reading, work: Callable[[Photo], Analysis]) -> Reading:
-    path = Path(reading.file.real)
     try:
-        analysis = work(Photo(path))
-        with explained(path):
-            if stamp_of(path.stat()) != reading.file.stamp:
-                raise PhotoError(path, "it changed while it was being read; try again")
+        return replace(reading, analysis=work(Photo(reading.file.real)))
     except PhotoError as error:
         return replace(reading, error=error.cause)
-    return replace(reading, analysis=analysis)
+
+
+def _unless_changed(reading: Reading) -> Reading:
+    """Asked where the file was listed, since another machine may round its times otherwise."""
+    if not (reading.digest and (reading.analysis or reading.error)):
+        return reading
+    try:
+        if stamp_of(Path(reading.file.real).stat()) == reading.file.stamp:
+            return reading
+        cause = "it changed while it was being read; try again"
+    except OSError as error:
+        cause = str(error.strerror).lower()
+    return replace(reading, analysis=None, error=cause, has_changed=True)

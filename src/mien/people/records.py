@@ -2,9 +2,11 @@
 
 import hashlib
 import os
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -12,10 +14,12 @@ from mien.face import Face
 from mien.geometry import Floats, Size
 from mien.media.folders import Found, digest_of, stamp_of
 from mien.models.catalogue import Pack
-from mien.people.database import Database, from_blob, to_blob
+from mien.people.database import LISTED, Database, from_blob, listed, to_blob
 from mien.people.reading import Analysis, Reading, Thumbnail
 from mien.people.versions import same_faces, same_places
 from mien.vision.quality import is_side_view, is_sure
+
+_PATHS_A_QUERY = 900  # below the least limit that SQLite has had on a statement's values
 
 
 @dataclass(frozen=True)
@@ -39,20 +43,32 @@ def is_dismissed(face: Face) -> bool:
 
 def stored_photo(db: Database, photo: int) -> StoredPhoto:
     """A photo with all that is known of its faces."""
-    sql = "SELECT width, height, sketch, pack FROM photos WHERE id = ?"
-    width, height, sketch, pack = db.run(sql, photo)[0]
-    rows = db.run(
-        """SELECT sightings.id, geometry, score, descriptor, person, name, confirmed, face
+    return stored_photos(db, [photo])[photo]
+
+
+def stored_photos(
+    db: Database, photos: Sequence[int], *, described: bool = True
+) -> dict[int, StoredPhoto]:
+    """Photos by id, with or without their faces' descriptors."""
+    ids, sql = listed(photos), "SELECT id, width, height, sketch, pack FROM photos"
+    stored = {
+        photo: StoredPhoto(photo, (width, height), sketch, pack, [], [])
+        for photo, width, height, sketch, pack in db.run(f"{sql} WHERE id IN {LISTED}", ids)
+    }
+    descriptor = "(SELECT descriptor FROM descriptors WHERE id = face)" if described else "NULL"
+    for photo, sighting, blob, score, vector, person, name, confirmed, face in db.run(
+        f"""SELECT photo, sightings.id, geometry, score, {descriptor}, person, name, confirmed, face
         FROM sightings LEFT JOIN faces ON faces.id = face LEFT JOIN people ON people.id = person
-        LEFT JOIN descriptors ON descriptors.id = face WHERE photo = ? ORDER BY sightings.id""",
-        photo,
-    )
-    faces = []
-    for _, blob, score, descriptor, person, name, confirmed, face in rows:
-        geometry, vector = from_blob(blob), descriptor and from_blob(descriptor)
+        WHERE photo IN {LISTED} ORDER BY photo, sightings.id""",
+        ids,
+    ):
+        geometry, vector = from_blob(blob), vector and from_blob(vector)
         box, keypoints = tuple(geometry[:4].tolist()), geometry[4:].reshape(5, 2)
-        faces.append(Face(box, score, keypoints, vector, person, name, bool(confirmed), face))
-    return StoredPhoto(photo, (width, height), sketch, pack, [row[0] for row in rows], faces)
+        stored[photo].sightings.append(sighting)
+        stored[photo].faces.append(
+            Face(box, score, keypoints, vector, person, name, bool(confirmed), face)
+        )
+    return stored
 
 
 def photo_with(db: Database, digest: bytes | None) -> int | None:
@@ -86,6 +102,20 @@ def remembered_digest(db: Database, file: Found) -> bytes | None:
         file.stamp,
     )
     return digest
+
+
+def columns_at(
+    db: Database, columns: str, files: Sequence[Found]
+) -> Iterator[Sequence[Any] | None]:
+    """For each file, these columns of its path and its photo, or None if the path is new."""
+    for start in range(0, len(files), _PATHS_A_QUERY):
+        paths = [os.fsencode(file.real) for file in files[start : start + _PATHS_A_QUERY]]
+        rows = db.run(
+            f"""SELECT path, {columns} FROM files JOIN photos ON id = photo
+            WHERE path IN ({",".join("?" * len(paths))})""",
+            *paths,
+        )
+        yield from map({row[0]: row[1:] for row in rows}.get, paths)
 
 
 def paths_of(db: Database, photo: int) -> list[Path]:

@@ -8,25 +8,29 @@ from collections.abc import Sequence
 from concurrent.futures import Executor
 from contextlib import closing
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
+from typing import TypeAlias
 
 from mien.media.folders import Found, PathLike
 from mien.media.kinds import Kind
 from mien.media.parallel import Progress
 from mien.models.catalogue import Pack
 from mien.people import records
-from mien.people.database import Database
+from mien.people.database import LISTED, Database, listed
 from mien.people.reading import Reading, analyse, read_files
 
 _SAVE_EVERY_SECONDS = 2.0
 
 
+Outcome: TypeAlias = int | str  # a file's photo, or why it has none
+
+
 @dataclass
 class Scan:
-    """What a scan met. `outcomes` has each photo's file with its id, or with why it has none."""
+    """What a scan met. `outcomes` has each photo's file, in the order that they were given."""
 
-    outcomes: list[tuple[Found, int | str]] = field(default_factory=list)
+    outcomes: list[tuple[Found, Outcome]] = field(default_factory=list)
     searched: int = 0  # photos that were new to the library
     skipped: Counter[Kind] = field(default_factory=Counter)
     cancelled: bool = False
@@ -41,62 +45,88 @@ def scan(
 ) -> Scan:
     """Searches the files whose content is new, and notes where the known ones are now."""
     pack, result = db.pack, Scan()
-    claimed: set[bytes] = set()  # so that copies within one scan are searched once
-    failures: dict[bytes | None, str] = {}
+    outcomes: list[Outcome | None] = [
+        row[0] if row and row[1] == file.stamp and row[2] == pack.name else None
+        for file, row in zip(files, records.columns_at(db, "id, stamp, pack", files), strict=True)
+    ]
+    due = [index for index, outcome in enumerate(outcomes) if outcome is None]
 
-    def wanted(digest: bytes) -> bool:
-        known = db.value("SELECT pack FROM photos WHERE digest = ?", digest) == pack.name
-        if known or digest in claimed:
-            return False
-        claimed.add(digest)
-        return True
+    def go_on(left: int) -> bool:
+        if progress:
+            progress(len(files) - left, len(files))
+        result.cancelled = bool(cancel and cancel.is_set())
+        return not result.cancelled
 
-    readings = read_files(
-        files,
-        partial(analyse, pack=pack, threshold=db.threshold),
-        remembered=partial(records.remembered_digest, db),
-        wanted=wanted,
-        executor=executor,
-    )
-    unsaved: list[Reading] = []
-    saved_at = time.monotonic()
-    try:
-        with closing(readings):
-            for done, reading in enumerate(readings, 1):
-                unsaved.append(reading)
-                if time.monotonic() > saved_at + _SAVE_EVERY_SECONDS:
-                    batch, unsaved = unsaved, []
-                    _save(db, batch, pack, result, failures)
-                    saved_at = time.monotonic()
-                if progress:
-                    progress(done, len(files))
-                if cancel and cancel.is_set():
-                    result.cancelled = True
-                    break
-    finally:  # Ctrl-C keeps what is done.
-        _save(db, unsaved, pack, result, failures)
+    if len(due) < len(files):
+        go_on(len(due))
+    while due and not result.cancelled:
+        ledger = _Ledger(db, pack, outcomes, result)
+        readings = read_files(
+            [files[index] for index in due],
+            partial(analyse, pack=pack, threshold=db.threshold),
+            remembered=partial(records.remembered_digest, db),
+            wanted=ledger.wants,
+            executor=executor,
+        )
+        try:
+            with closing(readings):
+                for done, (index, reading) in enumerate(zip(due, readings, strict=True), 1):
+                    ledger.add(index, reading)
+                    if not go_on(len(due) - done):
+                        break
+        finally:  # Ctrl-C keeps what is done.
+            ledger.save()
+        due = ledger.unread
+    pairs = zip(files, outcomes, strict=True)
+    result.outcomes = [(file, outcome) for file, outcome in pairs if outcome is not None]
     return result
 
 
-def _save(
-    db: Database,
-    readings: list[Reading],
-    pack: Pack,
-    result: Scan,
-    failures: dict[bytes | None, str],
-) -> None:
-    with db.transaction():
-        for reading in readings:
-            if reading.kind is not Kind.PHOTO:
-                result.skipped[reading.kind] += 1
-            elif reading.error:
-                failures[reading.digest] = reading.error
-                result.outcomes.append((reading.file, reading.error))
-            elif reading.digest in failures:  # a copy of a broken file
-                result.outcomes.append((reading.file, failures[reading.digest]))
-            else:
-                result.outcomes.append((reading.file, records.store(db, reading, pack)))
-                result.searched += reading.analysis is not None
+class _Ledger:
+    """Takes readings into the library, a few seconds' worth at a time."""
+
+    def __init__(
+        self, db: Database, pack: Pack, outcomes: list[Outcome | None], result: Scan
+    ) -> None:
+        self._db, self._pack, self._outcomes, self._result = db, pack, outcomes, result
+        self._claimed: set[bytes] = set()  # so that copies within one scan are searched once
+        self._failed: dict[bytes | None, Reading] = {}
+        self._unsaved: list[tuple[int, Reading]] = []
+        self._saved_at = time.monotonic()
+        self.unread: list[int] = []  # copies of a file that changed while it stood in for them
+
+    def wants(self, digest: bytes) -> bool:
+        searched_by = self._db.value("SELECT pack FROM photos WHERE digest = ?", digest)
+        if searched_by == self._pack.name or digest in self._claimed:
+            return False
+        self._claimed.add(digest)
+        return True
+
+    def add(self, index: int, reading: Reading) -> None:
+        self._unsaved.append((index, reading))
+        if time.monotonic() > self._saved_at + _SAVE_EVERY_SECONDS:
+            self.save()
+
+    def save(self) -> None:
+        batch, self._unsaved = self._unsaved, []
+        with self._db.transaction():
+            for index, reading in batch:
+                self._outcomes[index] = self._saved(index, reading)
+        self._saved_at = time.monotonic()
+
+    def _saved(self, index: int, reading: Reading) -> Outcome | None:
+        if reading.kind is not Kind.PHOTO:
+            self._result.skipped[reading.kind] += 1
+            return None
+        if reading.error:
+            self._failed[reading.digest] = reading
+        if not (failed := self._failed.get(reading.digest)):
+            self._result.searched += reading.analysis is not None
+            return records.store(self._db, reading, self._pack)
+        if failed.has_changed and failed is not reading:
+            self.unread.append(index)
+            return None
+        return failed.error
 
 
 def drop_vanished_files(db: Database, roots: Sequence[PathLike], result: Scan, prune: bool) -> None:
@@ -105,18 +135,32 @@ def drop_vanished_files(db: Database, roots: Sequence[PathLike], result: Scan, p
     A missing file in a missing or empty folder may be on an unplugged drive, so its path stays
     unless the same photo has just been seen elsewhere, or `prune` says that it is gone.
     """
-    seen_paths = {os.fsencode(file.real) for file, _ in result.outcomes}
-    seen_photos = {photo for _, photo in result.outcomes}
-    prefixes = tuple(os.fsencode(Path(root).resolve() / "_")[:-1] for root in roots)
-    in_use: dict[Path, bool] = {}
-    vanished = []
-    for stored, photo in db.run("SELECT path, photo FROM files"):
-        if stored in seen_paths or not (photo in seen_photos or stored.startswith(prefixes)):
-            continue
-        path = Path(os.fsdecode(stored))
-        if path.parent not in in_use:
-            in_use[path.parent] = any(path.parent.glob("*"))
-        if (prune or photo in seen_photos or in_use[path.parent]) and not os.path.lexists(path):
-            vanished.append((stored,))
-    with db.transaction():
-        db.run_many("DELETE FROM files WHERE path = ?", vanished)
+    photos = listed([photo for _, photo in result.outcomes if isinstance(photo, int)])
+    elsewhere = set(db.column(f"SELECT path FROM files WHERE photo IN {LISTED}", photos))
+    missed = set(elsewhere)
+    for root in roots:
+        prefix = os.fsencode(Path(os.path.realpath(root), "_"))[:-1]
+        after = prefix[:-1] + bytes([prefix[-1] + 1])
+        missed.update(
+            db.column("SELECT path FROM files WHERE path > ? AND path < ?", prefix, after)
+        )
+    missed.difference_update(os.fsencode(file.real) for file, _ in result.outcomes)
+    is_in_use = cache(lambda folder: any(folder.glob("*")))
+    vanished = [
+        (stored,)
+        for stored in missed
+        if _is_gone(path := Path(os.fsdecode(stored)))
+        and (prune or stored in elsewhere or is_in_use(path.parent))
+    ]
+    if vanished:
+        with db.transaction():
+            db.run_many("DELETE FROM files WHERE path = ?", vanished)
+
+
+def _is_gone(path: Path) -> bool:
+    """A file in a folder that cannot be entered may well be there."""
+    try:
+        path.lstat()
+    except OSError as error:
+        return isinstance(error, FileNotFoundError | NotADirectoryError)
+    return False

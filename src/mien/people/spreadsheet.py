@@ -15,8 +15,8 @@ _COLUMNS = ("path", "face", "person", "name", "confirmed", "score", "x1", "y1", 
 
 def export_csv(db: Database, path: Path) -> int:
     """Writes the file, and gives its number of rows."""
-    if path.exists() and (path.suffix.lower() != ".csv" or path.samefile(db.path)):
-        raise MienError(f"{path}: it exists and is no .csv file; choose another name")
+    if path.exists() and not _is_replaceable(path, db):
+        raise MienError(f"{path}: it exists and is no export of mien's; choose another name")
     rows = db.run(
         """SELECT path, face, person, name, confirmed, score, geometry
         FROM files JOIN sightings USING (photo) JOIN faces ON faces.id = face
@@ -25,6 +25,14 @@ def export_csv(db: Database, path: Path) -> int:
     )
     write_csv(path, chain([_COLUMNS], map(_cells, rows)))
     return len(rows)
+
+
+def _is_replaceable(path: Path, db: Database) -> bool:
+    """An empty file, or one with exactly these columns, so that none of the user's are lost."""
+    if path.suffix.lower() != ".csv" or not path.is_file() or path.samefile(db.path):
+        return False
+    with path.open(encoding="utf-8-sig", errors="replace") as file:
+        return file.readline(1000) in ("", f"{','.join(_COLUMNS)}\n")
 
 
 def _cells(row: Sequence[Any]) -> list[object]:

@@ -2,7 +2,7 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -15,7 +15,7 @@ from mien.people import corrections, regions
 from mien.people.database import LISTED, Database, listed
 from mien.people.history import undoable
 from mien.people.persons import check_name, name_of, person_named
-from mien.people.records import stored_photo
+from mien.people.records import columns_at, stored_photo
 
 
 @dataclass
@@ -24,27 +24,28 @@ class Imported:
     problems: list[str] = field(default_factory=list)
 
 
-def import_names(db: Database, scanned: Iterable[tuple[Found, int]]) -> Imported:
+def import_names(db: Database, scanned: Sequence[tuple[Found, int]]) -> Imported:
     """Reads what is new in the XMP of these files and photos, as one step that can be undone."""
     result, sidecars, read = Imported(), Sidecars(), []
     said = defaultdict[int, dict[str, str]](dict)  # by face and name, a file that says so
-    stamps = dict(
-        db.run("SELECT path, tags_read FROM files WHERE photo IN (SELECT photo FROM sightings)")
-    )
-    for file, photo in scanned:
-        path = os.fsencode(file.real)
+    has_faces = "EXISTS (SELECT 1 FROM sightings WHERE photo = files.photo)"
+    rows = columns_at(db, f"tags_read, {has_faces}", [file for file, _ in scanned])
+    for (file, photo), row in zip(scanned, rows, strict=True):
+        if not (row and row[1]):
+            continue
         try:
-            stamp = " ".join(stamp_of(each.stat()) for each in sidecars.of(file.real))
-            if stamps.get(path, stamp) != stamp:
+            stamp = " ".join([stamp_of(each.stat()) for each in sidecars.of(file.real)])
+            if row[0] != stamp:
                 for face, name in _names_in(db, sidecars, file, photo):
                     said[face][name] = file.path
-                read.append((stamp, path))
+                read.append((stamp, os.fsencode(file.real)))
         except (XmpError, PhotoError, OSError) as error:
             result.problems.append(cause_of(error))
     if read:
-        with undoable(db, "import"):
-            taken = _accepted(db, said, result.problems)
-            corrections.enroll(db, {f: corrections.person_called(db, n) for f, n in taken.items()})
+        with undoable(db, "import") if said else db.transaction():
+            if taken := _accepted(db, said, result.problems):
+                people = {face: corrections.person_called(db, name) for face, name in taken.items()}
+                corrections.enroll(db, people)
             result.faces = len(taken)
             db.run_many("UPDATE files SET tags_read = ? WHERE path = ?", read)
     return result

@@ -1,5 +1,6 @@
 """A run's saved state, from which it goes on after being stopped."""
 
+import io
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -33,5 +34,7 @@ class Checkpoint:
         return state
 
     def save(self, **state: object) -> None:
-        with atomically(self.path) as draft, draft.open("wb") as file:
-            torch.save(state | {"settings": self.settings}, file)
+        content = io.BytesIO()  # torch would report a full disk as an internal failure.
+        torch.save(state | {"settings": self.settings}, content)
+        with atomically(self.path) as draft:
+            draft.write_bytes(content.getbuffer())

@@ -53,7 +53,7 @@ class Jobs:
             result = library.sort(folder, progress=progress, cancel=self._cancel)
             job.counts = {"photos": len(result.photo_ids), "new": result.searched}
             job.counts["imported"] = result.imported.faces
-            unread = [f"{photo.path}: {photo.error}" for photo in result.photos if photo.error]
+            unread = [f"{photo.path}: {photo.error}" for photo in result.failures]
             return unread + result.imported.problems
 
         return self._start(Job("scan"), work)
