@@ -1,6 +1,7 @@
 import json
 import os
 import re
+import resource
 import signal
 import socket
 import subprocess
@@ -25,6 +26,7 @@ from mien.training.batches import Batches
 from mien.training.recipes import RECIPES
 from mien.vision.framing import Framing
 from tests import labels
+from tests.faults.support import Started
 from tests.support import ROOT
 
 
@@ -103,17 +105,42 @@ def test_a_stopped_run_ends_exactly_as_an_unbroken_one_and_another_seed_does_not
         train(kaggle, "whole")
 
 
-def test_the_command_goes_on_after_a_kill(kaggle, run):
+def test_the_command_goes_on_after_a_kill_and_after_ctrl_c(kaggle, run):
     words = ["train", kaggle, "--recipe", "nose", "--epochs", "40", "-o", "run", "--json"]
     words += ["--models", "offline"]
     with subprocess.Popen([sys.executable, "-m", "mien", *words], stdout=subprocess.PIPE) as first:
         assert json.loads(first.stdout.readline())["number"] == 1
         first.send_signal(signal.SIGKILL)
     assert not Path("run/model.onnx").exists()
+    second = Started("-m", "mien", *words, preexec_fn=heed_ctrl_c)
+    assert json.loads(second.stdout.readline())["number"] > 1
+    second.send_signal(signal.SIGINT)
+    assert "The same command goes on" in second.ended(130).said
     *epochs, scores = run(*words).records
     assert epochs[0]["number"] > 1 and epochs[-1]["number"] == 40
     assert scores["rmse"] < scores["mean_shape"]["rmse"]
     assert mien.KeypointModel("run/model.onnx").layout.names == ("nose_tip",)
+
+
+def heed_ctrl_c():
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # A background job would ignore it.
+
+
+def test_a_full_disk_is_named_and_keeps_the_last_checkpoint(kaggle):
+    usual = resource.getrlimit(resource.RLIMIT_FSIZE)
+
+    def fill_disk(*_):
+        resource.setrlimit(resource.RLIMIT_FSIZE, (200_000, usual[1]))
+
+    try:
+        with pytest.raises(OSError, match=r"run/checkpoint\.pt"):
+            train(kaggle, on_epoch=fill_disk)
+        with pytest.raises(OSError, match="'run'"):  # while it cuts the faces out
+            train(kaggle)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, usual)
+    assert [path.name for path in Path("run").iterdir()] == ["checkpoint.pt"]
+    assert len(torch.load("run/checkpoint.pt")["history"]) == 1
 
 
 TWO_PROCESSES = """

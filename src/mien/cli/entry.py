@@ -1,11 +1,13 @@
 """Where the command starts. It sees to Ctrl-C before anything slow is imported."""
 
+import gc
 import os
 import signal
 import sys
 from typing import Any
 
 _INTERRUPTED = 130  # the status that a shell gives for Ctrl-C
+_READING_VERBS = {"sort", "identify", "enroll", "detect"}
 
 
 def main() -> None:
@@ -29,6 +31,7 @@ def main() -> None:
             if heeded:
                 signal.signal(signal.SIGINT, interrupt)
                 sys.unraisablehook = in_a_finaliser
+            _get_ahead(sys.argv[1:])
             from mien.cli import app
 
             app.main()
@@ -39,3 +42,12 @@ def main() -> None:
         if not interrupted:  # A compiled library turns an interrupted import into any error.
             raise
         sys.exit(_INTERRUPTED)
+
+
+def _get_ahead(words: list[str]) -> None:
+    """A command that reads photos has its worker load while it does so itself."""
+    if words and words[0] in _READING_VERBS and not {"-h", "--help", "--cluster"} & set(words):
+        from mien.media import worker
+
+        gc.set_threshold(100_000)  # Searching imports and file lists for cycles takes a sixth.
+        worker.start("mien.people.reading:load_usual_pack")

@@ -19,7 +19,6 @@ from mien.cli.output import (
     where,
 )
 from mien.errors import MienError
-from mien.media import worker
 
 if TYPE_CHECKING:
     from collections.abc import Iterable
@@ -47,7 +46,6 @@ def detect(
     """
     if keypoints.isdecimal() and keypoints not in ("5", "15", "68"):
         raise typer.BadParameter("choose 5, 15, 68 or a model's file", param_hint="--keypoints")
-    start_worker()
     from mien.cli.opening import settings_for
     from mien.cli.pictures import Drawings
     from mien.layouts import FIVE_POINTS
@@ -112,8 +110,6 @@ def identify(
 
     Example: mien identify party.jpg --draw named.jpg --ask
     """
-    if paths != ["camera"]:
-        start_worker()
     from mien.cli.opening import scanning_library
     from mien.cli.pictures import Drawings, ask_who
     from mien.media.camera import take_picture
@@ -171,7 +167,6 @@ def enroll(
     """
     if (name is None) == (from_folders is None) or (name is not None and not paths):
         raise typer.BadParameter("give NAME and PATH, or else --from-folders FOLDER")
-    start_worker()
     from mien.cli.opening import scanning_library
     from mien.cli.pictures import ask_which
     from mien.media.folders import person_folders
@@ -201,11 +196,6 @@ def enroll(
         say(f"Next: `{command('identify PHOTO', library)}` or `{command('sort FOLDER', library)}`.")
     if len(names) < len(results):
         raise typer.Exit(1)
-
-
-def start_worker() -> None:
-    """Before a command's own imports, so that the worker's take no time on top of them."""
-    worker.start("mien.people.reading")
 
 
 def _show_faces(photo: "PhotoResult", labels: list[str]) -> None:

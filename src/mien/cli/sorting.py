@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from mien.cli.faces import start_worker
 from mien.cli.options import Copy, Json, LibraryFile, Models, Paths
 from mien.cli.output import Tally, command, count, progress_bar, say, show, show_json
 from mien.errors import LibraryError
@@ -46,8 +45,6 @@ def sort(
     if copy and out is None:
         raise typer.BadParameter("it needs --out FOLDER", param_hint="--copy")
     started = time.monotonic()
-    if not cluster:
-        start_worker()
     from mien.cli.opening import scanning_library
     from mien.people.folders import check_folder
 

@@ -1,9 +1,11 @@
 """Keeping every core busy with photos. Decoders and networks release Python's lock."""
 
 import os
+import threading
 from collections import deque
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
 from typing import TypeAlias, TypeVar
 
 Progress: TypeAlias = Callable[[int, int], None]  # how many are done, and of how many
@@ -29,3 +31,24 @@ def in_parallel(
             yield result
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+class Budget:
+    """An amount that threads share. Two may always go on, however much they take."""
+
+    def __init__(self, total: float) -> None:
+        self._total, self._taken, self._change = total, list[float](), threading.Condition()
+
+    @contextmanager
+    def spending(self, amount: float) -> Iterator[None]:
+        with self._change:
+            self._change.wait_for(
+                lambda: len(self._taken) < 2 or sum(self._taken) + amount <= self._total
+            )
+            self._taken.append(amount)
+        try:
+            yield
+        finally:
+            with self._change:
+                self._taken.remove(amount)
+                self._change.notify_all()

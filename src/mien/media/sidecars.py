@@ -10,6 +10,7 @@ from pathlib import Path
 
 from mien.errors import XmpError
 from mien.media.decoding import PhotoFile
+from mien.media.folders import stamp_of
 from mien.media.kinds import PHOTO_SUFFIXES
 from mien.media.writing import atomically
 from mien.media.xmp import MAX_BYTES, REGIONS, Xmp
@@ -33,6 +34,12 @@ class Sidecars:
         folder, stem = self._folder(place), name.rpartition(".")[0]
         keys = [name, stem] if shared_too or folder.photos[stem] == 1 else [name]
         return [Path(place, folder.sidecars[key]) for key in keys if key in folder.sidecars]
+
+    def stamp_for(self, photo: str) -> str:
+        """What changes whenever a photo's sidecars do. It is empty if there are none."""
+        if not self._folder(photo[: photo.rfind(os.sep) + 1]).sidecars:
+            return ""
+        return " ".join(stamp_of(each.stat()) for each in self.of(photo))
 
     def to_write(self, photo: str) -> Path:
         place, name = os.path.split(photo)
@@ -64,7 +71,7 @@ def read_sidecar(path: Path) -> Xmp:
 
 def write_sidecar(path: Path, xmp: Xmp, photo: Path) -> None:
     """Replaces the file at once. A new one is no more widely readable than its photo."""
-    with atomically(path.resolve()) as draft, draft.open("wb") as file:
+    with atomically(Path(os.path.realpath(path))) as draft, draft.open("wb") as file:
         if path.exists():
             shutil.copymode(path, draft)
         else:
@@ -78,5 +85,7 @@ def _listed(place: str) -> _Folder:
     except OSError:  # an unplugged drive
         names = []
     sidecars = {stem: f"{stem}.{end}" for stem, _, end in names if end.lower() == "xmp"}
+    if not sidecars:
+        return _Folder({}, Counter())
     photos = Counter(stem for stem, _, end in names if f".{end.lower()}" in PHOTO_SUFFIXES)
-    return _Folder(sidecars, photos if sidecars else Counter())
+    return _Folder(sidecars, photos)

@@ -5,10 +5,12 @@ multiprocessing would run the user's script again, or fork a server that has thr
 """
 
 import atexit
+import gc
 import io
 import logging
 import os
 import pickle
+import pkgutil
 import signal
 import subprocess
 import sys
@@ -18,7 +20,6 @@ import warnings
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
-from importlib import import_module
 from typing import IO, Any, TypeVar, cast
 
 from mien.errors import MienError
@@ -27,6 +28,7 @@ from mien.media.parallel import CORES
 Result = TypeVar("Result")
 
 _IDLE_SECONDS = 5  # after which a process gives its memory back
+_MOST_THREADS = 16  # Each keeps about 30 MB of its largest job.
 _READY = b"mien's worker is ready\n"
 _PROGRAM = f"import sys; sys.path[:] = sys.argv[2:]; from {__name__} import serve; serve()"
 _IS_PACKAGED = getattr(sys, "frozen", False)  # as an application, with no Python to start
@@ -36,10 +38,10 @@ class Crashed(Exception):
     """The process ended during a call."""
 
 
-def start(module: str) -> None:
-    """Starts the worker ahead of its first call, and has it import a module meanwhile."""
+def start(preparation: str) -> None:
+    """Starts the worker ahead of its first job. Meanwhile it calls a `module:function`."""
     if not _IS_PACKAGED:
-        _workers.process("shared", module)
+        _workers.process("shared", preparation)
 
 
 def apart(job: Callable[[], Result]) -> Result:
@@ -76,8 +78,13 @@ def serve() -> None:
 
     with suppress(OSError):
         os.write(answers.fileno(), _READY)
-    import_module(sys.argv[1])
-    pool = ThreadPoolExecutor(CORES)
+    if sys.argv[1]:
+        gc.disable()
+        with suppress(Exception):  # A job will meet the same trouble, and report it.
+            pkgutil.resolve_name(sys.argv[1])()
+        gc.freeze()
+        gc.enable()
+    pool = ThreadPoolExecutor(min(CORES, _MOST_THREADS))
     for message in _messages(sys.stdin.buffer):
         pool.submit(answer, *message)
     os._exit(0)
@@ -109,9 +116,9 @@ def _messages(pipe: IO[bytes]) -> Iterator[tuple[int, bytes]]:
 class _Process:
     """One worker, from its start to its end."""
 
-    def __init__(self, module: str) -> None:
+    def __init__(self, preparation: str) -> None:
         self._popen = subprocess.Popen(
-            [sys.executable, "-c", _PROGRAM, module, *map(str, sys.path)],
+            [sys.executable, "-c", _PROGRAM, preparation, *map(str, sys.path)],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             start_new_session=True,  # Ctrl-C is the parent's to answer.
@@ -172,12 +179,12 @@ class _Workers:
         self.one_at_a_time, self._lock = threading.Lock(), threading.Lock()
         self.processes: dict[object, _Process] = {}
 
-    def process(self, role: str, module: str = __name__) -> _Process:
+    def process(self, role: str, preparation: str = "") -> _Process:
         # A worker keeps the environment of its start, so other weights need another worker.
         key = role, os.environ.get("MIEN_CACHE"), os.environ.get("MIEN_MODELS")
         with self._lock:
             if key not in self.processes or self.processes[key].has_ended.is_set():
-                self.processes[key] = _Process(module)
+                self.processes[key] = _Process(preparation)
             return self.processes[key]
 
     def call(self, role: str, job: Callable[[], Result]) -> Result:

@@ -23,14 +23,21 @@ def atomically(path: Path) -> Iterator[Path]:
     if not path.exists() and Path(os.path.realpath(path)).exists():  # No check has seen that file.
         raise MienError(f"{path}: it leads through a missing folder to a file that exists")
     path.parent.mkdir(parents=True, exist_ok=True)
-    with draft_in(path.parent) as draft:
-        try:
-            yield draft
-            draft.replace(path)
-        except OSError as error:  # It would name no file, or one that the user has never seen.
-            if error.errno in _NO_ROOM or str(draft) in map(str, (error.filename, error.filename2)):
-                raise OSError(error.errno, error.strerror, str(path)) from error
-            raise
+    with draft_in(path.parent) as draft, failing_as(path, draft):
+        yield draft
+        draft.replace(path)
+
+
+@contextmanager
+def failing_as(path: Path, draft: Path | None = None) -> Iterator[None]:
+    """Names `path` where the system would name no file, as on a full disk, or only a draft."""
+    try:
+        yield
+    except OSError as error:
+        named = (str(name) for name in (error.filename, error.filename2) if name)
+        if error.errno in _NO_ROOM or str(draft) in named:
+            raise OSError(error.errno, error.strerror, str(path)) from error
+        raise
 
 
 def check_not_input(path: Path, *inputs: object) -> None:

@@ -19,6 +19,8 @@ from mien.media.writing import atomically
 from mien.people.database import Database
 from mien.people.persons import label_of
 
+_UNFINISHED = ".mien-export.unfinished"
+
 
 @dataclass(frozen=True)
 class Exported:
@@ -43,8 +45,10 @@ def export_folders(
     """Makes `out` show these photos and those that it already shows, or else every photo."""
     check_folder(out)
     out.mkdir(parents=True, exist_ok=True)
-    before = _still_as_made(out)
-    shown = [entry for files in before.values() for entry in files.values()]
+    before, unfinished = _still_as_made(out), out / _UNFINISHED
+    # A stopped export may have taken photos out that it had yet to put back elsewhere.
+    meant = read_manifest(out) if unfinished.exists() else before
+    shown = [entry for files in meant.values() for entry in files.values()]
     entries, intact, out_of_reach = _sources(db, photos, shown, copy or not _takes_links(out))
     last_copies = {
         folder: {name: e for name, e in files.items() if e.is_copy and e.digest not in intact}
@@ -52,6 +56,7 @@ def export_folders(
     }
     plan = _plan(_albums(db), entries, out, before, last_copies)
 
+    unfinished.touch()
     for folder, files in before.items():
         for name, entry in files.items():
             if plan.get(folder, {}).get(name) != entry:
@@ -68,6 +73,7 @@ def export_folders(
             _make(path, entry)
         if progress:
             progress(done, len(wanted))
+    unfinished.unlink(missing_ok=True)
     return Exported(len(plan), len(wanted), out_of_reach)
 
 

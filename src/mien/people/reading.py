@@ -1,6 +1,7 @@
 """Reading many photos at once: the work on each one, and keeping every core busy with it."""
 
 import io
+import math
 import os
 from collections import Counter, deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
@@ -17,19 +18,23 @@ from PIL import Image
 from mien.errors import PhotoError
 from mien.face import Face
 from mien.geometry import Floats, Size, fit_similarity, transform
-from mien.media.decoding import explained
+from mien.media.decoding import PhotoFile, explained
 from mien.media.folders import Found, PathLike, digest_of, stamp_of, walk
 from mien.media.kinds import Kind, kind_of
-from mien.media.parallel import CORES, Progress
+from mien.media.parallel import CORES, Budget, Progress
 from mien.media.photo import Photo
 from mien.media.worker import Crashed, apart
-from mien.models.catalogue import SFACE, Pack
+from mien.models.catalogue import SFACE, STANDARD, Pack
+from mien.models.weights import converted_path
 from mien.people.versions import sketch_of
 from mien.vision.keypoints import keypoint_model
-from mien.vision.pipeline import detect_and_describe, search_for
+from mien.vision.pipeline import describer_for, detect_and_describe, search_for
 
 _THUMBNAIL_SIDE, _THUMBNAIL_MARGIN = 144, 16  # px: wide enough for every pack's crop
 _JOBS_A_CORE = 8  # in flight, so that one slow photo does not idle the other cores
+# What a photo takes while it is searched, as measured at 12 MP. A JPEG is decoded at a lesser size.
+_SEARCH_BYTES, _JPEG_PIXEL_BYTES, _OTHER_PIXEL_BYTES = 16e6, 1, 8
+_memory = Budget(450e6)  # keeps a scan under 1 GB on any number of cores
 
 
 @dataclass(frozen=True)
@@ -80,6 +85,13 @@ class PhotoResult:
         faces = [face.record(people=people) for face in self.faces]
         record = {"path": self.path, "width": width, "height": height, "faces": faces}
         return record | {"error": self.error} if self.error else record
+
+
+def load_usual_pack() -> None:
+    """For a worker that has yet to hear which pack is wanted. It fetches and converts nothing."""
+    if all(converted_path(weights).exists() for weights in STANDARD.weights):
+        search_for(STANDARD)
+        describer_for(STANDARD)
 
 
 def locate(
@@ -233,7 +245,10 @@ def _fingerprint(file: Found) -> Reading:
 
 def _examine(reading: Reading, work: Callable[[Photo], Analysis]) -> Reading:
     try:
-        return replace(reading, analysis=work(Photo(reading.file.real)))
+        header = PhotoFile(Path(reading.file.real))
+        pixel_bytes = _JPEG_PIXEL_BYTES if header.scales_cheaply else _OTHER_PIXEL_BYTES
+        with _memory.spending(_SEARCH_BYTES + pixel_bytes * math.prod(header.size)):
+            return replace(reading, analysis=work(Photo(header.path)))
     except PhotoError as error:
         return replace(reading, error=error.cause)
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TypeAlias
 
 import numpy as np
 
@@ -18,6 +18,8 @@ from mien.people.database import LISTED, Database, from_blob, listed, to_blob
 from mien.people.reading import Analysis, Reading, Thumbnail
 from mien.people.versions import same_faces, same_places
 from mien.vision.quality import is_side_view, is_sure
+
+Known: TypeAlias = tuple[int, str | None]  # a file's photo, and its `tags_read`
 
 _PATHS_A_QUERY = 900  # below the least limit that SQLite has had on a statement's values
 
@@ -104,18 +106,19 @@ def remembered_digest(db: Database, file: Found) -> bytes | None:
     return digest
 
 
-def columns_at(
-    db: Database, columns: str, files: Sequence[Found]
-) -> Iterator[Sequence[Any] | None]:
-    """For each file, these columns of its path and its photo, or None if the path is new."""
+def unchanged_files(db: Database, files: Sequence[Found], pack: Pack) -> Iterator[Known | None]:
+    """For each file, what is known of it if this pack has searched it as it is now."""
     for start in range(0, len(files), _PATHS_A_QUERY):
-        paths = [os.fsencode(file.real) for file in files[start : start + _PATHS_A_QUERY]]
+        batch = files[start : start + _PATHS_A_QUERY]
+        paths = [os.fsencode(file.real) for file in batch]
         rows = db.run(
-            f"""SELECT path, {columns} FROM files JOIN photos ON id = photo
-            WHERE path IN ({",".join("?" * len(paths))})""",
+            f"""SELECT path, stamp, photo, tags_read FROM files CROSS JOIN photos ON id = photo
+            WHERE pack = ? AND path IN ({",".join("?" * len(paths))})""",
+            pack.name,
             *paths,
         )
-        yield from map({row[0]: row[1:] for row in rows}.get, paths)
+        known = {row[:2]: row[2:] for row in rows}
+        yield from map(known.get, zip(paths, [file.stamp for file in batch], strict=True))
 
 
 def paths_of(db: Database, photo: int) -> list[Path]:

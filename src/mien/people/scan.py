@@ -34,6 +34,7 @@ class Scan:
     searched: int = 0  # photos that were new to the library
     skipped: Counter[Kind] = field(default_factory=Counter)
     cancelled: bool = False
+    tags_read: dict[str, str | None] = field(default_factory=dict)  # of unchanged files, by path
 
 
 def scan(
@@ -45,10 +46,9 @@ def scan(
 ) -> Scan:
     """Searches the files whose content is new, and notes where the known ones are now."""
     pack, result = db.pack, Scan()
-    outcomes: list[Outcome | None] = [
-        row[0] if row and row[1] == file.stamp and row[2] == pack.name else None
-        for file, row in zip(files, records.columns_at(db, "id, stamp, pack", files), strict=True)
-    ]
+    known = list(records.unchanged_files(db, files, pack))
+    outcomes: list[Outcome | None] = [each[0] if each else None for each in known]
+    result.tags_read = {f.real: each[1] for f, each in zip(files, known, strict=True) if each}
     due = [index for index, outcome in enumerate(outcomes) if outcome is None]
 
     def go_on(left: int) -> bool:

@@ -95,8 +95,7 @@ def sort(
     else:
         drop_vanished_files(db, paths, done, prune)
         finish_sort(db)
-    scanned = [(file, photo) for file, photo in done.outcomes if isinstance(photo, int)]
-    imported = import_names(db, scanned)
+    imported = import_names(db, done)
     result = Sorted(
         done.searched, done.skipped, done.cancelled, imported, done.outcomes, db.path.resolve()
     )

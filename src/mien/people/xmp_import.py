@@ -2,20 +2,23 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from mien.errors import LibraryError, PhotoError, XmpError, cause_of
 from mien.media.decoding import PhotoFile
-from mien.media.folders import Found, stamp_of
+from mien.media.folders import Found
 from mien.media.sidecars import Sidecars
 from mien.media.xmp import as_tag
 from mien.people import corrections, regions
 from mien.people.database import LISTED, Database, listed
 from mien.people.history import undoable
 from mien.people.persons import check_name, name_of, person_named
-from mien.people.records import columns_at, stored_photo
+from mien.people.records import stored_photo
+from mien.people.scan import Scan
+
+_HAS_FACES = "SELECT 1 FROM files JOIN sightings USING (photo) WHERE path = ? LIMIT 1"
 
 
 @dataclass
@@ -24,21 +27,20 @@ class Imported:
     problems: list[str] = field(default_factory=list)
 
 
-def import_names(db: Database, scanned: Sequence[tuple[Found, int]]) -> Imported:
-    """Reads what is new in the XMP of these files and photos, as one step that can be undone."""
+def import_names(db: Database, scan: Scan) -> Imported:
+    """Reads what is new in the XMP of a scan's files, as one step that can be undone."""
     result, sidecars, read = Imported(), Sidecars(), []
     said = defaultdict[int, dict[str, str]](dict)  # by face and name, a file that says so
-    has_faces = "EXISTS (SELECT 1 FROM sightings WHERE photo = files.photo)"
-    rows = columns_at(db, f"tags_read, {has_faces}", [file for file, _ in scanned])
-    for (file, photo), row in zip(scanned, rows, strict=True):
-        if not (row and row[1]):
+    for file, photo in scan.outcomes:
+        if isinstance(photo, str):
             continue
         try:
-            stamp = " ".join([stamp_of(each.stat()) for each in sidecars.of(file.real)])
-            if row[0] != stamp:
+            stamp = sidecars.stamp_for(file.real)
+            is_new = scan.tags_read.get(file.real) != stamp
+            if is_new and db.value(_HAS_FACES, path := os.fsencode(file.real)):
                 for face, name in _names_in(db, sidecars, file, photo):
                     said[face][name] = file.path
-                read.append((stamp, os.fsencode(file.real)))
+                read.append((stamp, path))
         except (XmpError, PhotoError, OSError) as error:
             result.problems.append(cause_of(error))
     if read:

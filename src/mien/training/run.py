@@ -17,6 +17,7 @@ from mien.datasets.reading import DataLike, as_dataset
 from mien.errors import ModelError
 from mien.media.folders import PathLike
 from mien.media.parallel import Progress
+from mien.media.writing import failing_as
 from mien.models.weights import choose_pack
 from mien.training import recipes
 from mien.training.batches import to_unit
@@ -84,7 +85,7 @@ def train(
     with accelerator.main_process_first():  # It may download and convert the detector.
         search = search_for(choose_pack(models))
     folder.mkdir(parents=True, exist_ok=True)
-    with bar("Preparing") as progress:
+    with bar("Preparing") as progress, failing_as(folder):
         faces = prepare(dataset, plan, seed, search, folder, progress)
     with accelerator.main_process_first():
         marker, card = _started(plan, faces.card, seed)
