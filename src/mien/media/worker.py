@@ -28,7 +28,7 @@ from mien.media.parallel import CORES
 Result = TypeVar("Result")
 
 _IDLE_SECONDS = 5  # after which a process gives its memory back
-_MOST_THREADS = 16  # Each keeps about 30 MB of its largest job.
+_MOST_THREADS = 12  # On photos of crowds each comes to hold about 50 MB.
 _READY = b"mien's worker is ready\n"
 _PROGRAM = f"import sys; sys.path[:] = sys.argv[2:]; from {__name__} import serve; serve()"
 _IS_PACKAGED = getattr(sys, "frozen", False)  # as an application, with no Python to start

@@ -112,7 +112,7 @@ class Cluster(Executor):
 
     def _fail(self, job: Future[Any], cause: str) -> None:
         with suppress(InvalidStateError):
-            job.set_exception(self._error(f"{cause}; the same sort goes on from here"))
+            job.set_exception(self._error(f"{cause}; sort again to go on"))
 
     def _count_cores(self) -> int:
         cores = sum(self._client.nthreads().values())

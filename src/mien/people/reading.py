@@ -34,7 +34,7 @@ _THUMBNAIL_SIDE, _THUMBNAIL_MARGIN = 144, 16  # px: wide enough for every pack's
 _JOBS_A_CORE = 8  # in flight, so that one slow photo does not idle the other cores
 # What a photo takes while it is searched, as measured at 12 MP. A JPEG is decoded at a lesser size.
 _SEARCH_BYTES, _JPEG_PIXEL_BYTES, _OTHER_PIXEL_BYTES = 16e6, 1, 8
-_memory = Budget(450e6)  # keeps a scan under 1 GB on any number of cores
+_memory = Budget(450e6)  # shared by all cores
 
 
 @dataclass(frozen=True)
