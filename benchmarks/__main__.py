@@ -14,6 +14,7 @@ from benchmarks import (
     live,
     questions,
     recall,
+    rescan,
     scale,
     sets,
     speed,
@@ -68,6 +69,7 @@ with tempfile.TemporaryDirectory() as scratch:
             edge.report(data, work, options.rounds)
         elif part == "scale":
             scale.report(data)
+            rescan.report(data, work)
             recall.report()
             growth.report(data)
         elif part == "doors":

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from mien.errors import MienError
     from mien.face import Face
     from mien.people.calibration import calibrate
+    from mien.people.cluster import Cluster
     from mien.people.filtering import filter_photo, filter_video
     from mien.people.library import Library
     from mien.people.live import track
@@ -30,6 +31,7 @@ if TYPE_CHECKING:
 
 # Left out, so that `import *` works without torch and hides no builtin: `train` and `compile`.
 __all__ = [
+    "Cluster",
     "Face",
     "KeypointModel",
     "Library",
@@ -52,6 +54,7 @@ __all__ = [
 
 # Imported on first use, so that `mien --help` does not wait for numpy and ONNX Runtime.
 _HOMES = {
+    "Cluster": "people.cluster",
     "Face": "face",
     "KeypointModel": "vision.keypoints",
     "Library": "people.library",

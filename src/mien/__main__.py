@@ -1,3 +1,3 @@
-from mien.cli.app import main
+from mien.cli.entry import main
 
 main()

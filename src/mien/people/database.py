@@ -47,7 +47,7 @@ class Database:
         try:
             path.parent.mkdir(parents=True, exist_ok=True)
             with suppress(FileExistsError):  # SQLite gives its side files the same mode.
-                os.close(os.open(path.resolve(), os.O_CREAT | os.O_EXCL, 0o600))
+                os.close(os.open(os.path.realpath(path), os.O_CREAT | os.O_EXCL, 0o600))
             if not path.is_file():
                 raise LibraryError(f"{path}: this is not a file; choose a file for the library")
             self._connection = sqlite3.connect(
@@ -64,12 +64,14 @@ class Database:
     def _prepare(self) -> None:
         if self._is_blank():
             self.path.chmod(0o600)
-            self.run("PRAGMA journal_mode = WAL")
+            with suppress(LibraryError):  # SQLite does not wait for one that is doing the same.
+                self.run("PRAGMA journal_mode = WAL")
             with self.transaction():
                 if self._is_blank():  # Another process may have been quicker.
                     self._run_script("schema.sql")
                     self.run(f"PRAGMA application_id = {_APPLICATION_ID}")
                     self.run(f"PRAGMA user_version = {FORMAT_VERSION}")
+            self.run("PRAGMA journal_mode = WAL")
         if self.value("PRAGMA application_id") != _APPLICATION_ID:
             raise LibraryError(f"{self.path}: this is no mien library; choose another file")
         if self.value("PRAGMA user_version") > FORMAT_VERSION:
@@ -109,6 +111,10 @@ class Database:
                 cause = "this is no mien library; choose another file"
             elif code.startswith("SQLITE_BUSY"):
                 cause = "another program is writing to the library; try again when it is done"
+            elif code.startswith("SQLITE_CORRUPT"):
+                cause = "the library is damaged; restore it from a backup, or choose another file"
+            elif code.startswith(("SQLITE_FULL", "SQLITE_IOERR")):
+                cause = f"{error}; see that its disk has room, and try again"
             else:
                 cause = str(error)
             raise LibraryError(f"{self.path}: {cause}") from error

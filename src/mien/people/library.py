@@ -27,7 +27,7 @@ from mien.people.guessing import matcher_of
 from mien.people.identifying import identified, identify_files
 from mien.people.matching import Profile
 from mien.people.persons import Person
-from mien.people.reading import PhotoResult, Reading, analyse, files_at, read_files
+from mien.people.reading import PhotoResult, Reading, analyse, files_at, read_files, read_here
 from mien.people.settling import settle
 from mien.people.sorting import Sorted, sort
 from mien.people.spreadsheet import export_csv
@@ -325,7 +325,8 @@ class Library:
             return Reading(Found("the picture"), analysis=analysis)
         if Path(image).is_dir():
             raise PhotoError(image, "this is a folder, where one photo is needed")
-        reading = next(self._read_files(files_at(image, self.path)), None)
+        work = partial(analyse, pack=self.db.pack, threshold=self.threshold)
+        reading = next((read_here(file, work) for file in files_at(image, self.path)), None)
         if reading is None or reading.error:
             raise PhotoError(image, (reading and reading.error) or "this is not a photo")
         return reading
