@@ -91,7 +91,8 @@ def _homeless(faces: Mirror) -> Mask:
 
 
 def _unplaced(db: Database, faces: Mirror) -> Mask:
-    return faces.ids > int(db.setting("last placed face") or 0)
+    unplaced: Mask = faces.ids > (db.setting("last placed face") or 0)
+    return unplaced
 
 
 def _arrivals(db: Database, faces: Mirror) -> Mask | None:
