@@ -217,14 +217,13 @@ class Database:
         pack = self.pack
         return float(self.setting(f"threshold {pack.name}") or pack.detector.threshold)
 
-    def read_descriptors(self, faces: Indices, into: Floats) -> None:
-        """Fills the rows (N, D) of these ids, which are in order. SQLite joins many into one."""
+    def descriptors(self, faces: Indices, into: Floats | None = None) -> Floats:
+        """The rows (N, D) for these ids, which are in order. SQLite joins many into one value."""
+        if into is None:
+            into = np.empty((len(faces), self.pack.descriptor.length), np.float32)
         sql = f"""SELECT CAST(group_concat(descriptor, '') AS BLOB)
             FROM (SELECT descriptor FROM descriptors WHERE id IN {LISTED} ORDER BY id)"""
         for start in range(0, len(faces), _ROWS_A_READ):
             some = slice(start, start + _ROWS_A_READ)
             into[some] = from_blob(self.value(sql, listed(faces[some]))).reshape(into[some].shape)
-
-    def descriptors(self, blobs: Iterable[bytes]) -> Floats:
-        """Stored descriptors as rows (N, D)."""
-        return from_blob(b"".join(blobs)).reshape(-1, self.pack.descriptor.length)
+        return into

@@ -18,7 +18,6 @@ _MEAN_REACH = 1.04  # times the cutoff for such a mean; further, LFW's precision
 # this much more distance to an established group joins many of them, and none wrongly.
 _SIDE_VIEW_REACH = 1.16
 _MEANS_EFFORT = 20_000  # A face lies nearer its mean than its fellows, so that is sooner found.
-INFLUENCE = _SIDE_VIEW_REACH + MARGIN_SHARE  # cutoffs within which a group's mean sways a face
 
 
 @dataclass(frozen=True)
@@ -43,6 +42,11 @@ def place(faces: Faces, barred: Iterable[tuple[int, int]], cutoff: float, rivals
     labels = _group_sure_faces(faces, bars, tight)
     _join_larger_groups(faces, labels, bars, tight.faces, cutoff)
     return labels
+
+
+def influence(cutoff: float, rivals: int) -> float:
+    """The distance within which a group's mean may take a face, or leave it in doubt."""
+    return _SIDE_VIEW_REACH * tightened(cutoff, rivals) + MARGIN_SHARE * cutoff
 
 
 def _is_open(faces: Faces, labels: Indices, bars: Indices, rows: Indices, wanted: Indices) -> Mask:

@@ -161,7 +161,7 @@ class Mirror:
         if len(ids) > len(self._room):
             self._room = np.empty((2 * len(ids), self._db.pack.descriptor.length), np.float32)
             self._room[:start] = self.descriptors
-        self._db.read_descriptors(ids[start:], self._room[start : len(ids)])
+        self._db.descriptors(ids[start:], self._room[start : len(ids)])
         self.descriptors = self._room[: len(ids)]
 
     @cached_property

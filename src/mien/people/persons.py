@@ -1,20 +1,19 @@
 """Looking people up, and the photos that they are in."""
 
-import itertools
 import os
 import unicodedata
 from dataclasses import dataclass
-from operator import itemgetter
 
 import numpy as np
 
 from mien.errors import LibraryError, NotFound
 from mien.face import Face
-from mien.people.database import Database
+from mien.people.database import Database, listed
+from mien.people.labels import by_label
 from mien.people.matching import Profile, tightened
 from mien.people.mirror import mirror_of
 from mien.people.reading import PhotoResult
-from mien.people.records import stored_photo
+from mien.people.records import stored_photos
 
 MAX_NAME_LENGTH = 1000  # characters
 
@@ -88,6 +87,11 @@ def exists(db: Database, person: int) -> bool:
 
 def list_people(db: Database, only: int | None = None) -> list[Person]:
     """Everyone who has a name or is in a photo: named people first, then by number of photos."""
+    with db.transaction(writing=False):
+        return _people(db, only)
+
+
+def _people(db: Database, only: int | None) -> list[Person]:
     rows = db.run(
         """SELECT people.id, name, hidden, count(DISTINCT files.photo) AS photos FROM people
         LEFT JOIN faces ON person = people.id LEFT JOIN sightings ON face = faces.id
@@ -99,15 +103,11 @@ def list_people(db: Database, only: int | None = None) -> list[Person]:
     )
     if not rows:
         return []
-    confirmed = db.run(
-        """SELECT home, descriptor FROM faces JOIN descriptors USING (id)
-        WHERE confirmed AND (?1 IS NULL OR home = ?1)
-        AND pack = (SELECT value FROM settings WHERE key = 'pack') ORDER BY home, id""",
-        only,
-    )
-    by_person = itertools.groupby(confirmed, itemgetter(0))
-    profiles = {who: Profile(db.descriptors(row[1] for row in some)) for who, some in by_person}
-    empty = Profile(db.descriptors([]))
+    confirmed = """faces WHERE confirmed AND home BETWEEN coalesce(?1, 0) AND coalesce(?1, 1e18)
+        AND pack = (SELECT value FROM settings WHERE key = 'pack')"""
+    by_person = by_label(*db.integers(["home", "id"], confirmed, only))
+    profiles = {person: Profile(db.descriptors(faces)) for person, faces in by_person.items()}
+    empty = Profile(db.descriptors(np.empty(0, np.int64)))
     return [
         Person(id_, name, photos, profiles.get(id_, empty), bool(hidden))
         for id_, name, hidden, photos in rows
@@ -116,14 +116,17 @@ def list_people(db: Database, only: int | None = None) -> list[Person]:
 
 def photos_with(db: Database, faces: list[int]) -> list[PhotoResult]:
     """Each file that shows one of these faces, in their order, with those faces alone."""
-    wanted = set(faces)
-    sql = "SELECT photo, path FROM sightings JOIN files USING (photo) WHERE face = ? ORDER BY path"
-    results = []
-    for photo, path in dict.fromkeys(row for face in faces for row in db.run(sql, face)):
-        stored = stored_photo(db, photo)
-        shown = [face for face in stored.faces if face.id in wanted]
-        results.append(PhotoResult(os.fsdecode(path), stored.size, shown))
-    return results
+    with db.transaction(writing=False):
+        files = db.run(
+            """SELECT photo, files.path FROM json_each(?) CROSS JOIN sightings ON face = value
+            CROSS JOIN files USING (photo) GROUP BY files.path ORDER BY min(key), files.path""",
+            listed(faces),
+        )
+        stored = stored_photos(db, [photo for photo, _ in files], only=faces)
+    return [
+        PhotoResult(os.fsdecode(path), stored[photo].size, stored[photo].faces)
+        for photo, path in files
+    ]
 
 
 def faces_like(db: Database, face: Face) -> list[int]:

@@ -49,9 +49,13 @@ def stored_photo(db: Database, photo: int) -> StoredPhoto:
 
 
 def stored_photos(
-    db: Database, photos: Sequence[int], *, described: bool = True
+    db: Database,
+    photos: Sequence[int],
+    *,
+    described: bool = True,
+    only: Sequence[int] | None = None,
 ) -> dict[int, StoredPhoto]:
-    """Photos by id, with or without their faces' descriptors."""
+    """Photos by id, with all their faces or `only` some, and with or without descriptors."""
     ids, sql = listed(photos), "SELECT id, width, height, sketch, pack FROM photos"
     stored = {
         photo: StoredPhoto(photo, (width, height), sketch, pack, [], [])
@@ -61,8 +65,10 @@ def stored_photos(
     for photo, sighting, blob, score, vector, person, name, confirmed, face in db.run(
         f"""SELECT photo, sightings.id, geometry, score, {descriptor}, person, name, confirmed, face
         FROM sightings LEFT JOIN faces ON faces.id = face LEFT JOIN people ON people.id = person
-        WHERE photo IN {LISTED} ORDER BY photo, sightings.id""",
+        WHERE photo IN {LISTED} AND (?2 IS NULL OR +face IN (SELECT value FROM json_each(?2)))
+        ORDER BY photo, sightings.id""",
         ids,
+        None if only is None else listed(only),
     ):
         geometry, vector = from_blob(blob), vector and from_blob(vector)
         box, keypoints = tuple(geometry[:4].tolist()), geometry[4:].reshape(5, 2)

@@ -7,9 +7,9 @@ from collections import Counter
 
 import numpy as np
 
-from mien.geometry import Floats, Indices, Mask
+from mien.geometry import Indices, Mask
 from mien.people.database import LISTED, Database, listed
-from mien.people.grouping import INFLUENCE, Faces, place
+from mien.people.grouping import Faces, influence, place
 from mien.people.guessing import guess_names, guesses_for, named_people
 from mien.people.labels import NOBODY, distinct
 from mien.people.mirror import Mirror, mirror_of, store_people
@@ -20,13 +20,14 @@ _TOUCHED = """people WHERE name IS NOT NULL OR hidden OR id IN (SELECT person FR
 
 
 def settle(db: Database) -> None:
-    """Places the faces that have come since the last time, if any have, and guesses afresh."""
+    """Places the faces that have come since the last time, if any have, and guesses names."""
     with db.transaction():
         db.require_one_pack()
         if db.setting("unsettled"):
             faces = mirror_of(db)
-            arrivals = _arrivals(db, faces)
-            _place_faces(db, faces, _unplaced(db, faces) & _homeless(faces))
+            unplaced = _unplaced(db, faces)
+            arrivals = _arrivals(db, faces) if unplaced.any() else None
+            _place_faces(db, faces, unplaced & _homeless(faces))
             _conclude(db, arrivals)
 
 
@@ -78,7 +79,8 @@ def regroup(db: Database, after: int) -> None:
     left, groups = np.flatnonzero(homeless & ~waiting), _unnamed_groups(db, faces)
     grown = faces.means("sure", groups)[distinct(groups[waiting & (groups != NOBODY)])]
     hopeful = np.zeros(len(faces), bool)
-    hopeful[left[_within_influence(db, faces.descriptors[left], grown)]] = True
+    reach = influence(_grouping_cutoff(db), int(np.count_nonzero(groups != NOBODY)))
+    hopeful[left[neighbours(faces.descriptors[left], grown, reach, 1).queries]] = True
     _place_faces(db, faces, hopeful)
     moved = mirror_of(db).homes != homes
     parted = np.isin(homes, homes[moved & (homes != NOBODY)])
@@ -117,8 +119,10 @@ def _place_faces(db: Database, faces: Mirror, waiting: Mask) -> None:
     homes = np.where(waiting, NOBODY, faces.homes)
     groups = np.where(waiting, NOBODY, _unnamed_groups(db, faces))
     names = distinct(groups[groups != NOBODY])
-    means = faces.means("sure", groups)[names]
-    near = names[_within_influence(db, means, faces.descriptors[waiting])]
+    means, cutoff = faces.means("sure", groups)[names], _grouping_cutoff(db)
+    rivals = int(np.count_nonzero((groups != NOBODY) | (waiting & faces.sure)))
+    reach = influence(cutoff, rivals)
+    near = names[neighbours(means, faces.descriptors[waiting], reach, 1).queries]
     rows = np.flatnonzero(waiting | np.isin(homes, near))
 
     rejected, people = faces.rejections()
@@ -133,8 +137,7 @@ def _place_faces(db: Database, faces: Mirror, waiting: Mask) -> None:
         faces.side_view[rows],
         homes[rows],
     )
-    rivals = int(np.count_nonzero((groups != NOBODY) | (waiting & faces.sure)))
-    labels = place(some, barred, _grouping_cutoff(db), rivals)
+    labels = place(some, barred, cutoff, rivals)
 
     before, new = faces.homes[rows], np.flatnonzero(labels > homes[rows].max())
     former = np.where(np.isin(before[new], homes), NOBODY, before[new])  # Such a group lives on.
@@ -151,11 +154,6 @@ def _unnamed_groups(db: Database, faces: Mirror) -> Indices:
 
 def _grouping_cutoff(db: Database) -> float:
     return db.pack.descriptor.grouping_share * db.cutoff
-
-
-def _within_influence(db: Database, these: Floats, those: Floats) -> Indices:
-    """Which of these are near enough to one of those for a face to join a mean, or be in doubt."""
-    return neighbours(these, those, INFLUENCE * _grouping_cutoff(db), 1).queries
 
 
 def _people_for(db: Database, labels: list[int], former: list[int]) -> dict[int, int]:

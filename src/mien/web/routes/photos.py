@@ -10,8 +10,9 @@ from fastapi.concurrency import run_in_threadpool
 from PIL import Image
 from pydantic import BaseModel
 
-from mien.errors import NotFound, PhotoError
+from mien.errors import NotFound
 from mien.geometry import Box
+from mien.media.decoding import PhotoFile
 from mien.media.photo import Photo
 from mien.people import pictures
 from mien.people.database import Database
@@ -107,10 +108,8 @@ async def detect(desk: AtDesk, upload: Upload, keypoints: Literal["5", "15", "68
 @router.post("/identify", **_FOUND)
 async def identify(desk: AtDesk, upload: Upload) -> Found:
     """The faces in an uploaded photo, with their names where known. Nothing is stored."""
-    (result,) = await desk.use(lambda library: list(library.identify_all(upload)))
-    if result.error:
-        raise PhotoError(upload, result.error)
-    return Found(**result.record())
+    faces = await desk.use(lambda library: library.identify(upload))
+    return Found(**PhotoResult("", PhotoFile(upload).size, faces).record())
 
 
 @router.post("/search", openapi_extra=UPLOAD_BODY)
