@@ -2,6 +2,8 @@
 
 from itertools import starmap
 
+from distributed import LocalCluster
+
 import mien
 from benchmarks.family import synthetic_family
 from mien.people.settling import warm_up
@@ -72,3 +74,12 @@ def steps(inputs):
         for line in map(str.strip, _CALLS.strip().splitlines()):
             scope["_"] = eval(line, scope)
             yield line
+    options = {"protocol": "tcp", "host": "127.0.0.1", "dashboard_address": None}
+    with (
+        LocalCluster(n_workers=1, processes=False, **options) as local,
+        mien.Library(inputs.scratch / "new.db") as library,
+    ):
+        yield None
+        with mien.Cluster(local.scheduler_address) as cluster:
+            library.sort(inputs.folder, executor=cluster)
+        yield "new.sort(folder, executor=mien.Cluster(address))"

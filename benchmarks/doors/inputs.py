@@ -29,13 +29,24 @@ class Inputs:
     face: int  # of that first group
 
 
-def _inputs(scratch, *given):
+def _copied(folder, copy):
+    """The photos of a folder, which may be read-only."""
+    copy.mkdir(parents=True)
+    for photo in folder.glob("*.jpg"):
+        shutil.copyfile(photo, copy / photo.name)
+    return copy
+
+
+def _inputs(scratch, photos, folder, *others):
+    """Whatever enters the library is a copy, since an export writes sidecars beside it."""
+    photos = [shutil.copyfile(photo, scratch / photo.name) for photo in photos]
+    folder = _copied(folder, scratch / "new")
     with Library(path := scratch / "library.db") as library:
         people = library.people()
         group, other = [person.id for person in people if not person.name][:2]
         face = library.find(group)[0].faces[0].id
     os.sync()
-    return Inputs(scratch, path, *given, people[0].id, group, other, face)
+    return Inputs(scratch, path, *photos, folder, *others, people[0].id, group, other, face)
 
 
 @contextmanager
@@ -44,13 +55,13 @@ def small(data, work):
     with tempfile.TemporaryDirectory() as name:
         scratch, people = Path(name), sorted((data / "cfp").iterdir())
         for person in people[:3]:
-            shutil.copytree(person, scratch / "people" / person.name, copy_function=shutil.copyfile)
+            _copied(person, scratch / "people" / person.name)
         with Library(scratch / "library.db") as library:
             library.sort(scratch / "people")
             library.rename(library.people()[0].id, "Relative 1")
-        photos = sorted((data / "lfw/Abdullah").iterdir())
+        photos = sorted((data / "lfw/Abdullah").glob("*.jpg"))
         video = data / "video/book.mkv"
-        yield _inputs(scratch, *photos[:2], people[3], scratch / "people", video, data / "imm", 100)
+        yield _inputs(scratch, photos[:2], people[3], scratch / "people", video, data / "imm", 100)
 
 
 @contextmanager
@@ -62,7 +73,7 @@ def large(data, work):
         photos, video = (phone / "000.jpg", phone / "010.jpg"), data / "video/portrait_d10.mp4"
         others = data / "wider", data / "cfp", video, data / "300w/train", 100_000
         try:
-            yield _inputs(Path(name), *photos, *others)
+            yield _inputs(Path(name), photos, *others)
         finally:
             for sidecar in folder.glob("*/*.xmp"):
                 sidecar.unlink()
