@@ -60,6 +60,9 @@ def main(verb=None, *arguments):
         call(python, "-m", "mien", "sort", *places, *arguments)
     elif verb == "test":
         install_mien(EVERY_EXTRA)
+        if not arguments:  # A process for each core; torch's threads would wait for each other.
+            arguments = "-n", "auto", "--maxprocesses", "4", "--dist", "loadfile"
+            os.environ["OMP_NUM_THREADS"] = "1"
         call(python, "-m", "pytest", *arguments)
     elif verb == "lint":
         install_mien(EVERY_EXTRA)

@@ -2,15 +2,19 @@
 
 import json
 import os
+import re
 import shutil
 import signal
 import subprocess
 import sys
 import tempfile
+import threading
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
+
+import psutil
 
 PEERS = Path(__file__).parent / "peers"
 PEERS_PYTHON = Path(__file__).parents[1] / ".venv-peers/bin/python"
@@ -21,12 +25,32 @@ MESH_PYTHON = Path(__file__).parents[1] / ".venv-mesh/bin/python"
 @dataclass(frozen=True)
 class Run:
     seconds: float
-    megabytes: float  # the peak of the largest process
+    megabytes: float  # the peaks of the process and of its children, added up
     output: str
 
     @property
     def photos(self):
         return [json.loads(line) for line in self.output.splitlines()]
+
+
+@contextmanager
+def _peaks_of(parent):
+    """Kilobytes by process, as last seen. The system itself reports only the largest."""
+    peaks, ended = {}, threading.Event()
+
+    def watch():
+        while not ended.wait(0.25):
+            with suppress(psutil.Error, OSError, TypeError):  # A process has just ended.
+                for pid in (parent, *(each.pid for each in psutil.Process(parent).children())):
+                    status = Path(f"/proc/{pid}/status").read_text()
+                    peaks[pid] = int(re.search(r"VmHWM:\s*(\d+)", status)[1])
+
+    (watcher := threading.Thread(target=watch)).start()
+    try:
+        yield peaks
+    finally:
+        ended.set()
+        watcher.join()
 
 
 def run(*command, allowed=(0,)):
@@ -35,13 +59,14 @@ def run(*command, allowed=(0,)):
         process = subprocess.Popen(
             list(map(str, command)), stdin=subprocess.DEVNULL, stdout=output, stderr=errors
         )
-        _, status, usage = os.wait4(process.pid, 0)
-        seconds = time.perf_counter() - started
+        with _peaks_of(process.pid) as peaks:
+            _, status, usage = os.wait4(process.pid, 0)
+            seconds = time.perf_counter() - started
         process.returncode = os.waitstatus_to_exitcode(status)
         output.seek(0), errors.seek(0)
         if process.returncode not in allowed:
             raise RuntimeError(f"{command} failed:\n{errors.read()}")
-        return Run(seconds, usage.ru_maxrss / 1024, output.read())
+        return Run(seconds, max(usage.ru_maxrss, sum(peaks.values())) / 1024, output.read())
 
 
 def mien(*arguments, allowed=(0,)):

@@ -5,6 +5,7 @@ import math
 import re
 import unicodedata
 from collections.abc import Iterator
+from functools import lru_cache
 from itertools import islice
 from typing import TypeAlias
 
@@ -221,18 +222,22 @@ def _opened(fields: Element) -> Element:
 
 def _child(parent: Element, name: str, *prefixes: str, is_struct: bool = False) -> Element:
     """A new last child on a line of its own, which declares its usual prefix if need be."""
-    own = [prefix for prefix, address in _NAMESPACES.items() if name.startswith(f"{{{address}}}")]
-    declared = {prefix: _NAMESPACES[prefix] for prefix in (*own, *prefixes)}
     indent = "\n" + " " * len(list(parent.iterancestors()))
     if len(parent):
         parent[-1].tail = f"{indent} "
     else:
         parent.text = f"{indent} "
-    child = etree.SubElement(parent, name, nsmap=declared)
+    child = etree.SubElement(parent, name, nsmap=_declared(name, prefixes))
     child.tail = indent
     if is_struct:
         child.set(f"{_RDF}parseType", "Resource")
     return child
+
+
+@lru_cache
+def _declared(name: str, prefixes: tuple[str, ...]) -> dict[str, str]:
+    own = [prefix for prefix, address in _NAMESPACES.items() if name.startswith(f"{{{address}}}")]
+    return {prefix: _NAMESPACES[prefix] for prefix in (*own, *prefixes)}
 
 
 def _number(text: str) -> float:

@@ -1,5 +1,7 @@
 """Exporting a folder for each person. It removes only what it made, and never a last copy."""
 
+# ruff: noqa: PTH116, PTH118, PTH119, PTH122, PTH211 (pathlib would double the time of an export)
+
 import os
 import shutil
 import stat
@@ -67,14 +69,16 @@ def export_folders(
                 (out / folder).rmdir()
     # The record comes first, so that whatever an interrupted export has made is on it.
     write_manifest(out, {folder: {} for folder in before if (out / folder).is_dir()} | plan)
-    wanted = [(out / d / name, entry) for d, files in plan.items() for name, entry in files.items()]
-    for done, (path, entry) in enumerate(wanted, 1):
-        if not os.path.lexists(path):
-            _make(path, entry)
-        if progress:
-            progress(done, len(wanted))
+    done, total = 0, sum(map(len, plan.values()))
+    for folder, files in plan.items():
+        (place := out / folder).mkdir(exist_ok=True)
+        for name, entry in files.items():
+            _make(os.path.join(place, name), entry)
+            done += 1
+            if progress:
+                progress(done, total)
     unfinished.unlink(missing_ok=True)
-    return Exported(len(plan), len(wanted), out_of_reach)
+    return Exported(len(plan), total, out_of_reach)
 
 
 def _still_as_made(out: Path) -> Manifest:
@@ -145,7 +149,7 @@ def _sources(
 def _status_of(path: str) -> os.stat_result | None:
     """None unless a file can be reached there."""
     with suppress(OSError):
-        if stat.S_ISREG((status := Path(path).stat()).st_mode):
+        if stat.S_ISREG((status := os.stat(path)).st_mode):
             return status
     return None
 
@@ -184,8 +188,7 @@ def _plan(
             files = plan.setdefault(folder, {})
             names = UniqueNames([*files, *_others_in(out / folder, before.get(folder, {}))])
             for entry in sorted(sources):
-                source = Path(entry.source)
-                files[names.claim(source.stem, source.suffix)] = entry
+                files[names.claim(*os.path.splitext(os.path.basename(entry.source)))] = entry
     return plan
 
 
@@ -193,10 +196,11 @@ def _others_in(folder: Path, ours: Collection[str]) -> list[str]:
     return [path.name for path in folder.glob("*") if path.name not in ours]
 
 
-def _make(path: Path, entry: Entry) -> None:
+def _make(path: str, entry: Entry) -> None:
+    if os.path.lexists(path):
+        return
     if entry.is_copy:
-        with atomically(path) as draft:
+        with atomically(Path(path)) as draft:
             shutil.copy2(entry.source, draft)
     else:
-        path.parent.mkdir(exist_ok=True)
-        path.symlink_to(entry.source)
+        os.symlink(entry.source, path)

@@ -35,10 +35,14 @@ def stored_size(photo: PhotoFile) -> Size:
 
 def area_of(face: Face, size: Size, orientation: int) -> Area:
     """The part of a face's box that is in the photo, on the stored pixels."""
-    corners = ((np.reshape(face.box, (2, 2)) + 0.5) / size).clip(0, 1)
     *backward, swapped = _TURNS[orientation]
-    corners = np.where(backward, 1 - corners, corners)[:, :: -1 if swapped else 1]
-    return (*corners.mean(axis=0).tolist(), *np.ptp(corners, axis=0).tolist())
+    spans = []
+    for axis in (1, 0) if swapped else (0, 1):
+        start, end = (min(max((edge + 0.5) / size[axis], 0), 1) for edge in face.box[axis::2])
+        middle = (start + end) / 2
+        spans.append((1 - middle if backward[axis] else middle, end - start))
+    (x, width), (y, height) = spans
+    return x, y, width, height
 
 
 def same_shape(a: Size, b: Size) -> bool:
@@ -52,6 +56,8 @@ def paired_regions(
     size = xmp.size or stored_size(photo)
     regions = [region for region in xmp.regions if region.is_face]
     areas = {region: area for region in regions if (area := region.area(size))}
+    if not areas:
+        return {}
     own = [area_of(face, photo.size, orientation) for face in faces]
     shared = overlaps(_boxes(list(areas.values())), _boxes(own))
     rival = np.sort(np.pad(shared, ((0, 0), (2, 0))), axis=1)[:, -2:-1]

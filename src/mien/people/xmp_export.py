@@ -15,7 +15,7 @@ from mien.media.sidecars import Sidecars, read_sidecar, write_sidecar
 from mien.media.xmp import Region, Xmp, as_tag
 from mien.people import regions
 from mien.people.database import Database
-from mien.people.records import is_unchanged, stored_photo
+from mien.people.records import is_unchanged, stored_photos
 from mien.people.regions import Own
 
 _PHOTOS_A_SAVE = 100
@@ -45,9 +45,11 @@ def export_xmp(db: Database, guesses: bool, progress: Progress | None) -> Tagged
         drafts = []
         # The record comes first, so that no interruption lets a guess come back as a fact.
         with db.transaction():
-            for path, photo in files[start : start + _PHOTOS_A_SAVE]:
+            batch = files[start : start + _PHOTOS_A_SAVE]
+            stored = stored_photos(db, [photo for _, photo in batch], described=False)
+            for path, photo in batch:
                 try:
-                    draft = _Draft(db, sidecars, Path(os.fsdecode(path)), photo)
+                    draft = _Draft(db, sidecars, Path(os.fsdecode(path)), stored[photo].faces)
                     result.problems += draft.merge(guesses)
                     drafts.append(draft)
                 except (XmpError, PhotoError, OSError) as error:
@@ -67,8 +69,8 @@ def export_xmp(db: Database, guesses: bool, progress: Progress | None) -> Tagged
 class _Draft:
     """One photo's sidecar, as it is about to be."""
 
-    def __init__(self, db: Database, sidecars: Sidecars, path: Path, photo: int) -> None:
-        self._db, self._photo, self._faces = db, PhotoFile(path), stored_photo(db, photo).faces
+    def __init__(self, db: Database, sidecars: Sidecars, path: Path, faces: list[Face]) -> None:
+        self._db, self._photo, self._faces = db, PhotoFile(path), faces
         if not is_unchanged(db, path):
             raise PhotoError(path, "it has changed since it was scanned; sort it again first")
         self.path = sidecars.to_write(str(path))
