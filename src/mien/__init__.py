@@ -7,6 +7,9 @@ from typing import TYPE_CHECKING
 # Both libraries report usage to their makers unless told otherwise before they are imported.
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+for _name in ("MIEN_CACHE", "MIEN_MODELS"):  # A worker may start after a change of folder.
+    if os.environ.get(_name):
+        os.environ[_name] = os.path.abspath(os.environ[_name])  # noqa: PTH100
 
 if TYPE_CHECKING:
     from mien.datasets.evaluation import evaluate

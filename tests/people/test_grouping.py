@@ -50,12 +50,12 @@ def test_siblings_who_are_sometimes_together_stay_apart_in_any_order(seed):
     assert len(set(labels[:12])) == len(set(labels[12:])) == 1 and labels[0] != labels[12]
 
 
-def test_a_collage_does_not_split_someone_with_many_photos():
-    crowd = Crowd(spread=0.15)
-    moods = crowd.looks(crowd.person(), 2)
-    looks = np.vstack([crowd.looks(mood, 100) for mood in moods])
+def test_one_photo_together_keeps_lookalikes_apart():
+    crowd = Crowd(spread=0.25)
+    one = crowd.person()
+    looks = np.vstack([crowd.looks(one, 100), crowd.looks(crowd.near(one, 0.15), 100)])
     labels = placed(looks, scenes=[*range(199), 0])
-    assert len(set(labels[1:199])) == 1 and labels[0] != labels[199]
+    assert set(labels[:100]).isdisjoint(labels[100:])
 
 
 def test_identical_faces_in_one_photo_are_different_people():

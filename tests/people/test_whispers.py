@@ -55,6 +55,12 @@ def test_a_near_edge_outweighs_two_far_ones():
     assert labels[0] == labels[1] != labels[3]
 
 
+def test_a_cutoff_past_a_right_angle_joins_everyone():
+    crowd = Crowd()
+    looks = np.vstack([crowd.looks(crowd.person(), 40) for _ in range(5)])
+    assert not mien.whispers(looks, 1.3).any()
+
+
 def test_edge_cases():
     assert mien.whispers([]).tolist() == []
     assert mien.whispers(np.empty((0, 128))).tolist() == []

@@ -12,7 +12,7 @@ _PIECE_BYTES = 2**16
 
 def strips_of(image: ImageFile.ImageFile, rows: int) -> Iterator[Image.Image]:
     """From the top down. A PNG of the usual kind is never in memory whole."""
-    is_plain = image.format == "PNG" and image.tile[0].args in ("RGB", "RGBA")
+    is_plain = image.format == "PNG" and any(tile.args in ("RGB", "RGBA") for tile in image.tile)
     if is_plain and not image.info.keys() & {"interlace", "transparency"}:
         yield from _png_strips(image, rows)
     else:

@@ -41,13 +41,13 @@ def from_blob(blob: bytes) -> Floats:
 
 class Database:
     def __init__(self, path: Path, models: str | None = None) -> None:
-        self.path = path
+        self.path, self.real_path = path, Path(os.path.realpath(path))
         self._kept: dict[object, object] = {}
         self._asked_for = models and pack_named(models).name
         try:
             path.parent.mkdir(parents=True, exist_ok=True)
             with suppress(FileExistsError):  # SQLite gives its side files the same mode.
-                os.close(os.open(os.path.realpath(path), os.O_CREAT | os.O_EXCL, 0o600))
+                os.close(os.open(self.real_path, os.O_CREAT | os.O_EXCL, 0o600))
             if not path.is_file():
                 raise LibraryError(f"{path}: this is not a file; choose a file for the library")
             self._connection = sqlite3.connect(

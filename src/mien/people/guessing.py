@@ -1,6 +1,6 @@
 """Guessing the names of a library's faces. Only people whose grounds changed are compared anew."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -21,11 +21,12 @@ from mien.people.mirror import Mirror, mirror_of, store_people
 
 @dataclass
 class _Known:
-    """A named person's likeness, and their claims once the faces have been searched for them."""
+    """A named person's likeness, and unless it is new, their claims on the searched faces."""
 
     grounds: tuple[bytes, bytes, float]
     likeness: Likeness
-    claims: Claims | None = None
+    is_new: bool = True
+    claims: Claims = field(default_factory=lambda: np.empty(0, CLAIM))
 
 
 class _Everyone(dict[int, _Known]):
@@ -137,18 +138,16 @@ def _claims(everyone: _Everyone, faces: Mirror, wanted: Mask, cutoff: float) -> 
     """Everyone's claims on the `wanted` rows, and on those that were wanted earlier."""
     before = np.pad(everyone.searched, (0, len(faces) - len(everyone.searched)))
     searched = before | wanted
-    claims = {person: known.claims for person, known in everyone.items()}
-    fresh = [person for person in claims if claims[person] is None]
-    others = [person for person in claims if claims[person] is not None]
-    found = {person: np.empty(0, CLAIM) if c is None else c for person, c in claims.items()}
-    for people, rows in ((fresh, searched), (others, searched & ~before)):
-        matcher = everyone.matcher(cutoff, people)
+    found = []
+    for is_new, rows in ((True, searched), (False, searched & ~before)):
+        matcher = everyone.matcher(cutoff, [p for p in everyone if everyone[p].is_new == is_new])
         new = matcher.claims(faces.descriptors, np.flatnonzero(rows))
         is_own = faces.confirmed[new["row"]] & (faces.homes[new["row"]] == new["person"])
-        new = matcher.vetted(new[~is_own], faces.descriptors)
-        for person, some in by_label(new["person"]).items():
-            found[person] = np.append(found[person], new[some])
+        found.append(matcher.vetted(new[~is_own], faces.descriptors))
+    new = np.concatenate(found)
+    for person, some in by_label(new["person"]).items():
+        everyone[person].claims = np.append(everyone[person].claims, new[some])
+    for known in everyone.values():
+        known.is_new = False
     everyone.searched = searched
-    for person, known in everyone.items():
-        known.claims = found[person]
-    return np.frombuffer(b"".join(each.tobytes() for each in found.values()), CLAIM)
+    return np.frombuffer(b"".join(known.claims.tobytes() for known in everyone.values()), CLAIM)

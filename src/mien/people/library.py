@@ -114,7 +114,7 @@ class Library:
         """`identify` on all cores, for each photo under the paths. `skipped` counts other files."""
         self.settle()
         counter = Counter[Kind]() if skipped is None else skipped
-        return identify_files(self.db, files_at(paths, self.path), counter, progress)
+        return identify_files(self.db, files_at(paths, self.db.real_path), counter, progress)
 
     def enroll(self, name: str, image: ImageLike, face: Face | None = None) -> Face:
         """Adds a face to a person's profile, or makes the profile.
@@ -141,7 +141,9 @@ class Library:
             persons.check_name(name)
         self.settle()
         labelled = [
-            (name, file) for name, paths in people.items() for file in files_at(paths, self.path)
+            (name, file)
+            for name, paths in people.items()
+            for file in files_at(paths, self.db.real_path)
         ]
         readings = self._read_files(file for _, file in labelled)
         candidates = []
@@ -326,7 +328,7 @@ class Library:
         if Path(image).is_dir():
             raise PhotoError(image, "this is a folder, where one photo is needed")
         work = partial(analyse, pack=self.db.pack, threshold=self.threshold)
-        reading = next((read_here(file, work) for file in files_at(image, self.path)), None)
+        reading = next((read_here(file, work) for file in files_at(image, self.db.real_path)), None)
         if reading is None or reading.error:
             raise PhotoError(image, (reading and reading.error) or "this is not a photo")
         return reading

@@ -125,7 +125,7 @@ def files_at(paths: PathLike | Sequence[PathLike], library: Path | None = None) 
     """The files to read. A lone file that is no photo is an error, not something to pass over."""
     paths = [paths] if isinstance(paths, str | os.PathLike) else paths
     # Opening and closing one of SQLite's files would drop every lock that it holds on them.
-    own = [f"{library.resolve()}{end}" for end in ("", "-wal", "-shm")] if library else []
+    own = [f"{library}{end}" for end in ("", "-wal", "-shm")] if library else []
     files = [file for file in walk(paths) if file.real not in own]
     if len(paths) == len(files) == 1 and files[0].named:
         try:
@@ -258,7 +258,8 @@ def _unless_changed(reading: Reading) -> Reading:
     if not (reading.digest and (reading.analysis or reading.error)):
         return reading
     try:
-        if stamp_of(Path(reading.file.real).stat()) == reading.file.stamp:
+        path = Path(reading.file.real)  # A backup's hard link changes its stamp, but nothing else.
+        if stamp_of(path.stat()) == reading.file.stamp or digest_of(path) == reading.digest:
             return reading
         cause = "it changed while it was being read; try again"
     except OSError as error:

@@ -85,7 +85,7 @@ def sort(
     executor: Executor | None,
 ) -> Sorted:
     db.require_one_pack()
-    files = [file for file in files_at(paths, db.path) if not file.exported]
+    files = [file for file in files_at(paths, db.real_path) if not file.exported]
     if isinstance(executor, Cluster):
         executor.check(db.pack, files)
     begin_sort(db)
@@ -97,7 +97,7 @@ def sort(
         finish_sort(db)
     imported = import_names(db, done)
     result = Sorted(
-        done.searched, done.skipped, done.cancelled, imported, done.outcomes, db.path.resolve()
+        done.searched, done.skipped, done.cancelled, imported, done.outcomes, db.real_path
     )
     if len(done.outcomes) <= _PHOTOS_A_READ:
         vars(result)["photos"] = list(result.each_photo(db))

@@ -19,7 +19,7 @@ _LEAST_TURNS, _MOST_VOTERS = 16, 4096
 
 # An edge is one integer, of its face, its neighbour and its weight, so that sorting gathers them.
 _FACE_BITS, _WEIGHT_BITS = 25, 13
-MAX_FACES = 2**_FACE_BITS
+_LABELS = 2**_FACE_BITS
 _HEAVIEST = 2**_WEIGHT_BITS - 1
 
 
@@ -28,7 +28,7 @@ def _edge(faces: Indices, others: Indices | int, weights: Indices | int = 0) -> 
 
 
 def _other_ends(edges: Indices) -> Indices:
-    others: Indices = (edges >> _WEIGHT_BITS) & (MAX_FACES - 1)
+    others: Indices = (edges >> _WEIGHT_BITS) & (_LABELS - 1)
     return others
 
 
@@ -52,8 +52,8 @@ class Graph:
     """Each face but the first `fixed` is joined to its nearest, and they to it."""
 
     def __init__(self, units: Floats, fixed: int, cutoff: float) -> None:
-        if len(units) >= MAX_FACES:
-            raise MienError(f"at most {MAX_FACES - 1:,} faces can be grouped at once")
+        if len(units) >= _LABELS:
+            raise MienError(f"at most {_LABELS - 1:,} faces can be grouped at once")
         # The pages of this array that stay unwritten take no memory.
         edges, end = np.empty(4 * (MAX_NEIGHBOURS + 1) * (len(units) - fixed), np.int64), 0
         for pairs in alike_pairs(units, fixed, cutoff):
@@ -96,8 +96,6 @@ class _Ballot:
     def __init__(self, graph: Graph, labels: Indices, scenes: Indices) -> None:
         self._graph, self._scenes, self._company = graph, scenes, Company(scenes)
         self.labels, self.unsettled = labels, graph.joined()
-        self._support = np.zeros_like(labels)  # the weight behind each face's label
-        self._support[: graph.fixed] = np.iinfo(labels.dtype).max
 
     def hold_round(self, tally: np.ufunc, random: np.random.Generator) -> bool:
         """Lets the unsettled faces vote, and says whether there were any."""
@@ -106,31 +104,30 @@ class _Ballot:
         turns = max(min(len(voters), _LEAST_TURNS), len(voters) // _MOST_VOTERS)
         for turn in range(turns):
             faces = np.sort(voters[turn::turns])
-            wanted, self._support[faces] = self._heaviest(faces, tally)
+            wanted = self._heaviest(faces, tally)
             self.unsettled[faces] = changing = wanted != self.labels[faces]
             self._move(faces[changing], wanted[changing])
         return turns > 0
 
-    def _heaviest(self, faces: Indices, tally: np.ufunc) -> tuple[Indices, Indices]:
-        """Each face's best label and its weight. One that a mate holds more firmly is shut."""
-        edges, own = self._graph.edges_of(faces), _edge(faces, self.labels[faces])
+    def _heaviest(self, faces: Indices, tally: np.ufunc) -> Indices:
+        """Each face's best label, of its own and those that no other face of its scene holds."""
+        edges = self._graph.edges_of(faces)
         others = _other_ends(edges)
+        # A vote is an edge with the neighbour's label in the neighbour's place.
         votes = edges + ((self.labels[others] - others) << _WEIGHT_BITS)
-        votes = np.sort(np.append(votes, own + 1))  # A tie keeps its own label.
+        votes = np.sort(np.append(votes, _edge(faces, self.labels[faces], 1)))  # A tie keeps it.
         starts = np.flatnonzero(np.diff(votes >> _WEIGHT_BITS, prepend=-1))
         options, totals = votes[starts] & ~_HEAVIEST, tally.reduceat(votes & _HEAVIEST, starts)
 
         voters, mates = self._company.beside(faces)
         held = _edge(voters, self.labels[mates])
         places = np.searchsorted(options, held).clip(max=len(options) - 1)
-        firmly = (mates != voters) & (self._support[mates] >= totals[places])
-        totals[places[firmly & (options[places] == held)]] = -1
-        staying = np.searchsorted(options, own)
-        totals[staying] = totals[staying].clip(0)
+        totals[places[(options[places] == held) & (self.labels[mates] != self.labels[voters])]] = 0
 
-        scores = totals * MAX_FACES - _other_ends(options)  # Of equals, the older label wins.
+        # A score's remainder is its label, negated so that of equal totals the older label wins.
+        scores = totals * _LABELS - _other_ends(options)
         best = np.maximum.reduceat(scores, np.searchsorted(options, _edge(faces, 0)))
-        return -best % MAX_FACES, -(-best // MAX_FACES)
+        return -best % _LABELS
 
     def _move(self, faces: Indices, wanted: Indices) -> None:
         """Of neighbours who would both move, or of mates who want one label, the later waits."""

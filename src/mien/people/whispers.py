@@ -15,9 +15,6 @@ from mien.vision.descriptors import normalised
 
 BURST_SHARE = 0.25  # of the cutoff, within which copies and bursts lie
 _BURST_LINKS = 8  # from each face, which is enough to hold a burst of any size together
-# Of a group's scenes, how many may show the same person twice, in a mirror or a collage.
-# Siblings are together far more often.
-_TWICE_SHARE = 0.02
 LARGE_GROUP = MAX_NEIGHBOURS  # faces, from which a group needs no neighbour outside itself
 
 
@@ -78,33 +75,31 @@ def _reunite(
 ) -> Indices:
     """Joins groups whose faces match on average, which the bound on neighbours may have parted."""
     names, means, counts = group_means(units, labels)
-    groups = np.searchsorted(names, labels)
-    movable = np.flatnonzero((names >= first_new) & (counts > 1))
-    while len(movable):
-        # One minus the product of two plain means is the mean distance over all their pairs.
-        pairs = neighbours(means[movable], means, cutoffs.large_groups, MAX_NEIGHBOURS)
-        ends = np.sort([movable[pairs.queries], pairs.targets], axis=0)
-        match = (pairs.distances < cutoffs.faces) | (counts[ends].min(axis=0) >= LARGE_GROUP)
-        order = np.argsort(pairs.distances, kind="stable")
-        ends = ends[:, order[(match & (ends[0] != ends[1]))[order]]]
-        involved = np.isin(groups, ends)
+    groups, restless = np.searchsorted(names, labels), np.arange(len(names))
+    while len(movable := restless[(names[restless] >= first_new) & (counts[restless] > 1)]):
+        matches = _matching_groups(means, counts, movable, cutoffs)
+        involved = np.isin(groups, matches)
         seen_in = by_label(groups[involved], scenes[involved])
-        renamed, busy, restless = np.arange(len(names)), set[int](), set[int]()
-        for low, high in ends.T.tolist():
-            if not busy.isdisjoint((low, high)):
-                restless |= {low, high}
-            elif not _are_seen_together(seen_in[low], seen_in[high]):
-                both = [low, high]
-                means[both] = np.average(means[both], 0, counts[both]), 0 * means[high]
+        renamed, joined, put_off = np.arange(len(names)), set[int](), set[int]()
+        for both in matches.tolist():
+            low, high = both
+            if not joined.isdisjoint(both):
+                put_off.update(both)
+            elif not np.isin(seen_in[low], seen_in[high]).any():
+                means[low] = np.average(means[both], axis=0, weights=counts[both])
                 counts[both] = counts[both].sum(), 0
-                renamed[high] = low
-                busy |= {low, high}
-        groups = renamed[groups]
-        movable = np.array(sorted(busy | restless), np.intp)
-        movable = movable[(names[movable] >= first_new) & (counts[movable] > 1)]
+                means[high], renamed[high] = 0, low
+                joined.update(both)
+        groups, restless = renamed[groups], np.array(sorted(joined | put_off), np.intp)
     return names[groups]
 
 
-def _are_seen_together(scenes: Indices, others: Indices) -> bool:
-    fewer, more = sorted((scenes, others), key=len)
-    return bool(np.count_nonzero(np.isin(fewer, more)) > _TWICE_SHARE * len(fewer))
+def _matching_groups(means: Floats, counts: Indices, movable: Indices, cutoffs: Cutoffs) -> Indices:
+    """Pairs (N, 2), the best first and the lower group of each first."""
+    # One minus the product of two plain means is the mean distance over all their pairs.
+    pairs = neighbours(means[movable], means, cutoffs.large_groups, MAX_NEIGHBOURS)
+    asking, targets, distances = pairs.where(np.argsort(pairs.distances, kind="stable"))
+    ends = np.sort(np.column_stack([movable[asking], targets]))
+    lesser = counts[ends].min(axis=1)
+    match = (lesser >= LARGE_GROUP) | ((lesser > 0) & (distances < cutoffs.faces))
+    return ends[match & (ends[:, 0] != ends[:, 1])]
