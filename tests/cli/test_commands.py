@@ -6,6 +6,7 @@ import shutil
 import signal
 import subprocess
 import sys
+from importlib.metadata import version
 from pathlib import Path
 
 import cv2
@@ -212,6 +213,24 @@ def test_a_mistyped_library_is_not_created(run):
     assert "no library yet" in run("find", "Ada", "--library", "typo.db", status=1).stderr
     assert run("people", "list", "--library", "typo.db", "--json").records == []
     assert not Path("typo.db").exists()
+
+
+@pytest.mark.parametrize("group", ["", "people", "models"])
+def test_help_cuts_no_summary_short(run, group):
+    assert "...\n" not in run(*group.split(), "--help", COLUMNS=80).stdout.split("Commands:")[1]
+
+
+def test_version(run):
+    assert run("--version").stdout == f"mien {version('mien')}\n"
+
+
+def test_a_photo_without_a_filter_is_asked_for_that_alone(run):
+    message = run("filter", EXAMPLES / "hopper.jpg", status=2).stderr
+    assert "--with" in message and "--virtual-camera" not in message
+
+
+def test_detect_says_where_to_see_the_points(run):
+    assert "--draw" in run("detect", EXAMPLES / "hopper.jpg", "--keypoints", 68, *OFFLINE).stderr
 
 
 def test_help_loads_nothing_heavy_and_telemetry_is_off():

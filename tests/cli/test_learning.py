@@ -118,6 +118,12 @@ def test_predict_tables_every_face_and_names_what_it_cannot_read(run, tmp_path):
     assert [row[:2] for row in rows] == [["'=photos/two.jpg", "1"], ["'=photos/two.jpg", "2"]]
 
 
+def test_predict_says_why_it_wrote_no_labels(run, tmp_path):
+    save(head("hopper", side=40), tmp_path / "small.png")
+    said = run("predict", 68, "small.png", "-o", "labels.json", *OFFLINE).stderr
+    assert "0 faces" in said and "small or doubtful" in said
+
+
 def test_a_models_labels_read_back_as_model_labelled_data_wherever_they_move(tmp_path):
     truth = labels.write_pts(tmp_path / "here/photos", 5)
     mien.predict(68, "here/photos", "here/made/labels.json", models="offline")

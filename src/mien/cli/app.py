@@ -3,11 +3,12 @@
 import io
 import os
 import sys
+from typing import Annotated
 
 import typer
 
 from mien.cli import compiling, faces, learning, live, models, people, serving, sorting
-from mien.cli.output import say
+from mien.cli.output import say, show
 from mien.errors import MienError, cause_of
 from mien.media.worker import quieten_libraries
 
@@ -43,6 +44,23 @@ for verb in (
     app.command()(verb)
 app.add_typer(people.app, name="people")
 app.add_typer(models.app, name="models")
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        show(f"mien {version('mien')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _before_the_verb(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    pass
 
 
 def main() -> None:

@@ -69,7 +69,7 @@ def compile(
     models: Models = None,
     as_json: Json = False,
 ) -> None:
-    """Turn a model into one C file and an executable that need no Python and no runtime.
+    """Turn a model into C and an executable that need no runtime.
 
     Example: mien compile keypoints68 --target aarch64-linux -o build
     """

@@ -66,6 +66,8 @@ def detect(
             if drawings and not photo.error:
                 drawings.write(photo.path, photo, scores, marker.layout if marker else FIVE_POINTS)
     tally.report()
+    if marker and tally.faces and not (as_json or draw):
+        say("--json prints their points, and --draw OUT draws them.")
     tally.finish()
 
 
@@ -97,7 +99,7 @@ def compare(
 
 def identify(
     paths: Annotated[
-        list[str], typer.Argument(metavar="PATH...|camera", help="Photos, folders, or the webcam.")
+        list[str], typer.Argument(metavar="PATH|camera", help="Photos, folders, or the webcam.")
     ],
     draw: Draw = None,
     ask: Annotated[bool, typer.Option("--ask", help="Ask who each unknown face is.")] = False,
@@ -151,7 +153,7 @@ def enroll(
     name: Annotated[str | None, typer.Argument(metavar="NAME", help="Who this is.")] = None,
     paths: Annotated[
         list[str] | None,
-        typer.Argument(metavar="PATH...", help="Their photos, or folders of them."),
+        typer.Argument(metavar="PATH", help="Their photos, or folders of them."),
     ] = None,
     from_folders: Annotated[
         Path | None,

@@ -22,7 +22,7 @@ _QUIET_SECONDS = 5  # between lines about epochs
 Data = Annotated[
     list[Path],
     typer.Argument(
-        metavar="DATA...", help="Labelled faces: a folder, or a Kaggle, dlib or COCO file."
+        metavar="DATA", help="Labelled faces: a folder, or a Kaggle, dlib or COCO file."
     ),
 ]
 Model = Annotated[
@@ -48,7 +48,7 @@ def dataset(
     models: Models = None,
     as_json: Json = False,
 ) -> None:
-    """Check labelled faces: their format, counts and gaps, and a picture of samples.
+    """Check labelled faces, and draw samples of them.
 
     Example: mien dataset training.csv --draw samples.jpg
     """
@@ -85,7 +85,7 @@ def train(
     ] = None,
     learning_rate: Annotated[
         float | None,
-        typer.Option("--learning-rate", "--lr", min=1e-9, metavar="RATE", help="At its peak."),
+        typer.Option("--learning-rate", "--lr", min=1e-9, metavar="RATE", help="The peak rate."),
     ] = None,
     batch_size: Annotated[
         int | None, typer.Option(min=2, metavar="N", help="Faces in a step.")
@@ -108,13 +108,14 @@ def train(
 ) -> None:
     """Train a keypoint model. The same command goes on with a run that was stopped.
 
-    Example: mien train labels.json --recipe mien -o run
+    Example: mien train labels.json -o run
     """
     if sigma is not None and recipe != "heatmap":
         raise typer.BadParameter("it goes with --recipe heatmap", param_hint="--sigma")
     from mien.cli.opening import settings_for
     from mien.datasets.reading import read_dataset
     from mien.training.run import train
+    from mien.vision.keypoints import keypoint_model
 
     last_line = -float(_QUIET_SECONDS)
 
@@ -147,7 +148,11 @@ def train(
         raise
     if run.evaluation:
         _show_scores(run.evaluation, as_json)
+        if not run.evaluation.faces.test_part():
+            say("The data has no test faces. These chose the epoch, so expect worse on new ones.")
         say(f"Wrote {run.model} and {run.report}.")
+        for terms in keypoint_model(run.model).card.licences:
+            say(f"Licence: {terms}")
         say(f"Next: `mien detect PHOTO --keypoints {shlex.quote(str(run.model))} --draw OUT`.")
 
 
@@ -158,7 +163,7 @@ def evaluate(
     models: Models = None,
     as_json: Json = False,
 ) -> None:
-    """Score a keypoint model on labelled faces, beside the mean shape.
+    """Score a keypoint model on labelled faces.
 
     Example: mien evaluate run/model.onnx 300w/val
     """
@@ -179,7 +184,7 @@ def predict(
     model: Model,
     data: Annotated[
         list[Path],
-        typer.Argument(metavar="DATA...", help="Photos or folders, or Kaggle's test.csv."),
+        typer.Argument(metavar="DATA", help="Photos or folders, or Kaggle's test.csv."),
     ],
     out: Annotated[
         Path,
@@ -197,7 +202,7 @@ def predict(
     models: Models = None,
     as_json: Json = False,
 ) -> None:
-    """Write a model's points as a table, a Kaggle submission or labels.
+    """Write a model's points as a table, labels or for Kaggle.
 
     Example: mien predict run/model.onnx test.csv -o submission.csv
     """
@@ -213,6 +218,8 @@ def predict(
         show_json({"out": str(out), "faces": len(result.faces), "submission": result.submission})
     kind = "a submission for" if result.submission else "the points of"
     say(f"Wrote {kind} {count(len(result.faces), 'face')} to {out}.")
+    if not len(result.faces) and out.suffix.lower() == ".json":
+        say("Labels leave out faces that are small or doubtful, or that the model is unsure of.")
     if result.faces.cropped and not result.submission:
         say("For a Kaggle submission, give test.csv, and name IdLookupTable.csv with --lookup.")
     if result.errors:

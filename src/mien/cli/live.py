@@ -32,7 +32,9 @@ def track(
     models: Models = None,
     as_json: Json = False,
 ) -> None:
-    """Follow each face, with an id, 68 points, a pose and, from a library, a name.
+    """Follow each face in a video, and name it from the library.
+
+    It prints who comes and goes. --json has each frame's boxes, 68 points and poses.
 
     Example: mien track party.mp4 --json
     """
@@ -90,7 +92,10 @@ def watch(
 
 def filter(
     words: Annotated[
-        list[str], typer.Argument(metavar="PHOTO|VIDEO|camera", help="Or a stream's address.")
+        list[str],
+        typer.Argument(
+            metavar="PHOTO|VIDEO|camera", help="A photo, a video, a stream's address or the webcam."
+        ),
     ],
     filters: Annotated[
         list[str] | None,
@@ -105,9 +110,7 @@ def filter(
         Path | None,
         typer.Option("--out", "-o", metavar="OUT", help="Default: NAME-filtered, here."),
     ] = None,
-    new: Annotated[
-        bool, typer.Option("--new", help="Start a filter's folder from this PNG.")
-    ] = False,
+    new: Annotated[bool, typer.Option("--new", help="Start a filter's folder from a PNG.")] = False,
     virtual_camera: Annotated[
         bool, typer.Option("--virtual-camera", help="Offer the result to video calls.")
     ] = False,
@@ -133,8 +136,10 @@ def filter(
         from mien.cli.serving import run_server
 
         return run_server(port, no_browser, library, models, as_json, camera_with=chosen)
-    if not chosen or (out and virtual_camera):
-        raise typer.BadParameter("give --with NAME..., and either -o OUT or --virtual-camera")
+    if not chosen:
+        raise typer.BadParameter("name a filter, such as santa or blur", param_hint="--with")
+    if out and virtual_camera:
+        raise typer.BadParameter("give either -o OUT or --virtual-camera")
     with _names(library, models, wanted="names" in chosen) as (names, pack):
         written = _apply(source, chosen, out, virtual_camera, camera, names, pack)
     if written:
@@ -146,7 +151,7 @@ def morph(
     a: Annotated[str, typer.Argument(metavar="A", help="A photo.")],
     b: Annotated[str, typer.Argument(metavar="B", help="Another photo.")],
     out: Annotated[Path, typer.Option("--out", "-o", metavar="OUT", help="A video or a .gif.")],
-    seconds: Annotated[float, typer.Option(help="How long it lasts.")] = 3,
+    seconds: Annotated[float, typer.Option(metavar="N", help="How long it lasts.")] = 3,
     library: LibraryFile = None,
     models: Models = None,
     as_json: Json = False,

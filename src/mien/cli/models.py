@@ -59,7 +59,7 @@ def download(
     models: Models = None,
     as_json: Json = False,
 ) -> None:
-    """Fetch, verify and convert a pack now, for use without a network later.
+    """Fetch and convert a pack now, for use without a network later.
 
     Example: mien models download standard
     """
@@ -79,7 +79,7 @@ def use(
     models: Models = None,
     as_json: Json = False,
 ) -> None:
-    """Describe the library again with another pack, keeping every name.
+    """Change the library to another pack, keeping every name.
 
     If it is interrupted, run it again to go on.
 
@@ -118,7 +118,7 @@ def calibrate(
     models: Models = None,
     as_json: Json = False,
 ) -> None:
-    """Estimate the match cutoff and detection threshold from your own photos.
+    """Fit the match cutoff and detection threshold to your photos.
 
     Example: mien calibrate family/ --without-faces landscapes/ --save
     """

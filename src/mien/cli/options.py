@@ -30,7 +30,7 @@ def known_pack(name: str | None) -> str | None:
 
 
 Paths = Annotated[
-    list[str], typer.Argument(metavar="PATH...", help="Photos, or folders to search throughout.")
+    list[str], typer.Argument(metavar="PATH", help="Photos, or folders to search throughout.")
 ]
 LibraryFile = Annotated[
     Path | None,

@@ -130,7 +130,7 @@ class Tally:
         if kinds:
             say(f"Skipped {' and '.join(count(self.skipped[kind], kind) for kind in kinds)}.")
         if self.failed:
-            say(f"{count(self.failed, 'file')} could not be read; each is named above.")
+            say(f"{count(self.failed, 'file')} could not be read; see above.")
 
     def finish(self) -> None:
         if self.failed:

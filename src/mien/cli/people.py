@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 app = typer.Typer(help="See, name and correct the people in the library.", no_args_is_help=True)
 
 FACE_HELP = "Face ids from `mien people show`, or scanned photos that have one main face."
-Faces = Annotated[list[str], typer.Argument(metavar="FACE...", help=FACE_HELP)]
+Faces = Annotated[list[str], typer.Argument(metavar="FACE", help=FACE_HELP)]
 
 
 @app.command("list")
@@ -94,7 +94,7 @@ def rename(
 
 @app.command()
 def merge(
-    people: Annotated[list[str], typer.Argument(metavar="PERSON...", help=PERSON_HELP)],
+    people: Annotated[list[str], typer.Argument(metavar="PERSON", help=PERSON_HELP)],
     into: Annotated[str, typer.Argument(metavar="INTO", help="Whose id and name are kept.")],
     library: LibraryFile = None,
     models: Models = None,

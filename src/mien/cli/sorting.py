@@ -137,7 +137,7 @@ def export(
     models: Models = None,
     as_json: Json = False,
 ) -> None:
-    """Write the library out, as XMP sidecars, as folders or as a spreadsheet.
+    """Write the library out as sidecars, folders or a spreadsheet.
 
     Example: mien export --folders people/ --copy
     """
@@ -187,6 +187,6 @@ def _export_folders(
     if made.out_of_reach:
         say(
             f"{count(made.out_of_reach, 'photo')} could not be reached. If no drive is unplugged, "
-            "`mien sort --prune` drops them."
+            "`mien sort FOLDER --prune` drops them."
         )
     return vars(made)
