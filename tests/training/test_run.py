@@ -180,6 +180,8 @@ def test_a_few_faces_teach_the_shipped_model_a_new_layout_that_detect_then_marks
     assert (
         "mean shape" in done.stdout
         and "mien detect PHOTO --keypoints run/model.onnx" in done.stderr
+        and "Licence: 300-W" in done.stderr
+        and "These chose the epoch" in done.stderr
     )
 
     truth = labels.write_coco(tmp_path / "new/labels.json", 4, seed=9)[3]
