@@ -88,9 +88,9 @@ def _check_replaceable(out: Path) -> None:
         with out.open(encoding="utf-8", errors="replace") as file:
             start = file.read(100)
         if start and not start.startswith(_OWN_STARTS):
-            raise DataError(
-                f"{out}: it exists and is no earlier table of mien's; choose another name"
-            )
+            is_table = out.suffix.lower() == ".csv"
+            why = "is no earlier table of mien's" if is_table else "may hold your corrections"
+            raise DataError(f"{out}: it exists and {why}; choose another name")
 
 
 def _photos_at(path: Path) -> list[Path]:

@@ -13,7 +13,8 @@ def send(frames: Iterable[Frame], on_start: Callable[[str], None]) -> None:
         import pyvirtualcam
     except ImportError:
         raise VideoError(
-            "a virtual camera needs the virtualcam extra: pip install '.[virtualcam]'"
+            "a virtual camera needs the virtualcam extra: "
+            "`pip install '.[virtualcam]'` in mien's folder"
         ) from None
     frames = iter(frames)
     first = next(frames)
