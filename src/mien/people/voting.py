@@ -127,7 +127,8 @@ class _Ballot:
         # A score's remainder is its label, negated so that of equal totals the older label wins.
         scores = totals * _LABELS - _other_ends(options)
         best = np.maximum.reduceat(scores, np.searchsorted(options, _edge(faces, 0)))
-        return -best % _LABELS
+        labels: Indices = -best % _LABELS
+        return labels
 
     def _move(self, faces: Indices, wanted: Indices) -> None:
         """Of neighbours who would both move, or of mates who want one label, the later waits."""

@@ -102,4 +102,4 @@ def _matching_groups(means: Floats, counts: Indices, movable: Indices, cutoffs: 
     ends = np.sort(np.column_stack([movable[asking], targets]))
     lesser = counts[ends].min(axis=1)
     match = (lesser >= LARGE_GROUP) | ((lesser > 0) & (distances < cutoffs.faces))
-    return ends[match & (ends[:, 0] != ends[:, 1])]
+    return ends.compress(match & (ends[:, 0] != ends[:, 1]), axis=0)
