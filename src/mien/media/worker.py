@@ -59,6 +59,8 @@ def quieten_libraries() -> None:
     """For a process that is mien's own."""
     # Each core has a photo of its own, so further threads inside OpenCV would only contend.
     os.environ.setdefault("OPENCV_FOR_THREADS_NUM", "1")
+    # OpenBLAS's idle threads spin, from its import on. This lets them sleep after 2**20 cycles.
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "20")
     warnings.filterwarnings("ignore", module="PIL")  # about damaged tags, which are passed over
     for chatty in ("PIL", "fontTools", "huggingface_hub"):
         logging.getLogger(chatty).addHandler(logging.NullHandler())

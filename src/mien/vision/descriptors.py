@@ -57,5 +57,6 @@ def cosine_distances(a: ArrayLike, b: ArrayLike) -> Floats:
         raise MienError(
             f"descriptors of {left.shape[1]} and {right.shape[1]} values cannot be compared"
         )
-    distances: Floats = np.clip(1 - left @ right.T, 0, 2)
-    return distances
+    distances: Floats = left @ right.T
+    np.subtract(1, distances, out=distances)  # in place, as the matrix may be large
+    return distances.clip(0, 2, out=distances)
