@@ -1,7 +1,6 @@
 """Running mien and its peers as whole processes."""
 
 import json
-import os
 import re
 import shutil
 import signal
@@ -13,8 +12,6 @@ import time
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-
-import psutil
 
 PEERS = Path(__file__).parent / "peers"
 PEERS_PYTHON = Path(__file__).parents[1] / ".venv-peers/bin/python"
@@ -35,13 +32,14 @@ class Run:
 
 @contextmanager
 def _peaks_of(parent):
-    """Kilobytes by process, as last seen. The system itself reports only the largest."""
+    """Kilobytes by process, as last seen. `wait4` would count this process's own in."""
     peaks, ended = {}, threading.Event()
 
     def watch():
-        while not ended.wait(0.25):
-            with suppress(psutil.Error, OSError, TypeError):  # A process has just ended.
-                for pid in (parent, *(each.pid for each in psutil.Process(parent).children())):
+        while not ended.wait(0.05):
+            with suppress(OSError, TypeError):  # A process has just ended.
+                lists = Path(f"/proc/{parent}/task").glob("*/children")
+                for pid in (parent, *(pid for each in lists for pid in each.read_text().split())):
                     status = Path(f"/proc/{pid}/status").read_text()
                     peaks[pid] = int(re.search(r"VmHWM:\s*(\d+)", status)[1])
 
@@ -60,13 +58,12 @@ def run(*command, allowed=(0,)):
             list(map(str, command)), stdin=subprocess.DEVNULL, stdout=output, stderr=errors
         )
         with _peaks_of(process.pid) as peaks:
-            _, status, usage = os.wait4(process.pid, 0)
+            process.wait()
             seconds = time.perf_counter() - started
-        process.returncode = os.waitstatus_to_exitcode(status)
         output.seek(0), errors.seek(0)
         if process.returncode not in allowed:
             raise RuntimeError(f"{command} failed:\n{errors.read()}")
-        return Run(seconds, max(usage.ru_maxrss, sum(peaks.values())) / 1024, output.read())
+        return Run(seconds, sum(peaks.values()) / 1024, output.read())
 
 
 def mien(*arguments, allowed=(0,)):

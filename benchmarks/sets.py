@@ -1,6 +1,5 @@
 """The photo sets that are made from the public data. Each is seeded and made once."""
 
-import multiprocessing
 import shutil
 from functools import wraps
 
@@ -30,12 +29,7 @@ def made_once(make):
         if not folder.exists():
             shutil.rmtree(draft, ignore_errors=True)
             draft.mkdir(parents=True)
-            # In a child, since Linux counts a parent's peak memory into all that it starts later.
-            child = multiprocessing.get_context("fork").Process(target=make, args=(data, draft))
-            child.start()
-            child.join()
-            if child.exitcode:
-                raise RuntimeError(f"{folder} could not be made")
+            make(data, draft)
             draft.rename(folder)
         return folder
 
