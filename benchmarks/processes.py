@@ -11,6 +11,7 @@ import threading
 import time
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 PEERS = Path(__file__).parent / "peers"
@@ -76,7 +77,10 @@ def served(library, *options, verb=("serve",)):
     words = [*verb, "--no-browser", "--port", "0", "--library", library, *options]
     with tempfile.TemporaryFile("w+") as errors:
         command = [sys.executable, "-m", "mien", *map(str, words)]
-        with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=errors, text=True) as process:
+        heed = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)  # A background job would not.
+        with subprocess.Popen(
+            command, stdout=subprocess.PIPE, stderr=errors, text=True, preexec_fn=heed
+        ) as process:
             try:
                 yield process.stdout.readline().strip()
             finally:
