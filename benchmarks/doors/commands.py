@@ -27,7 +27,7 @@ _COMMANDS = """
     export --xmp
     people forget Ada --yes
     sort {folder}
-    calibrate {people}
+    calibrate {people} --draw {scratch}/calibration.png
     models list
     models download standard
     models use standard
