@@ -176,11 +176,7 @@ def test_models_list_shows_the_pack_in_use(run, album):
 def test_ctrl_c_stops_a_scan_cleanly(run, album):
     for number in range(300):
         (album / f"{number}.jpg").write_bytes((album / "both.jpg").read_bytes() + bytes(number + 1))
-    script = (
-        "import signal, mien.people.scan as s, mien.cli.app as a\n"
-        "signal.signal(signal.SIGINT, signal.default_int_handler)\n"  # Background jobs ignore it.
-        "s._SAVE_EVERY_SECONDS = 0; a.main()"
-    )
+    script = "import mien.people.scan as s, mien.cli.app as a; s._SAVE_EVERY_SECONDS = 0; a.main()"
     with (
         mien.Library(models="offline") as library,
         subprocess.Popen(

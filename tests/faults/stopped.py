@@ -31,5 +31,4 @@ def counted(*arguments):
 Database.run, scan._SAVE_EVERY_SECONDS = counted, 0
 sys.addaudithook(lambda event, arguments: event in CHANGES and step())
 atexit.register(lambda: print(next(steps) - 1))
-signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job would ignore it.
 main()

@@ -128,7 +128,6 @@ def test_a_killed_writers_draft_is_cleared_away_and_a_living_ones_is_not():
 
 AT_IMPORT = """
 import os, signal, sys
-signal.signal(signal.SIGINT, signal.default_int_handler)
 def on_event(event, arguments):
     if event == "import" and arguments[0] == {module!r} and os.getpid() == os.getpgid(0):
         if "sort" in sys.argv:

@@ -112,7 +112,7 @@ def test_the_command_goes_on_after_a_kill_and_after_ctrl_c(kaggle, run):
         assert json.loads(first.stdout.readline())["number"] == 1
         first.send_signal(signal.SIGKILL)
     assert not Path("run/model.onnx").exists()
-    second = Started("-m", "mien", *words, preexec_fn=heed_ctrl_c)
+    second = Started("-m", "mien", *words)
     assert json.loads(second.stdout.readline())["number"] > 1
     second.send_signal(signal.SIGINT)
     assert "The same command goes on" in second.ended(130).said
@@ -120,10 +120,6 @@ def test_the_command_goes_on_after_a_kill_and_after_ctrl_c(kaggle, run):
     assert epochs[0]["number"] > 1 and epochs[-1]["number"] == 40
     assert scores["rmse"] < scores["mean_shape"]["rmse"]
     assert mien.KeypointModel("run/model.onnx").layout.names == ("nose_tip",)
-
-
-def heed_ctrl_c():
-    signal.signal(signal.SIGINT, signal.SIG_DFL)  # A background job would ignore it.
 
 
 def test_a_full_disk_is_named_and_keeps_the_last_checkpoint(kaggle):
